@@ -1,0 +1,5 @@
+//! Convolution in its three directions.
+
+mod problem;
+
+pub use problem::{Convolution, Direction, SpatialAxis, Window};

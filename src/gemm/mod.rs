@@ -1,0 +1,5 @@
+//! General matrix multiplication: C = alpha * op(A) * op(B) + beta * C.
+
+mod problem;
+
+pub use problem::{Gemm, Geometry, Matrix};

@@ -1,0 +1,115 @@
+//! Device memory: buffers that the library owns, and references to a caller's.
+
+use std::ffi::c_void;
+use std::marker::PhantomData;
+use std::ptr;
+
+use opencl3::{command_queue, memory, types::CL_BLOCKING};
+
+use super::object::Object;
+use super::{Event, Queue};
+use crate::error::{During, Error, Result};
+use crate::require;
+
+/// A `cl_mem`, possibly null, and the byte at which an operand starts in it.
+#[derive(Clone, Copy, Debug)]
+pub struct BufferRef<'a> {
+    pub(super) raw: *mut c_void,
+    pub(super) offset: u64,
+    lifetime: PhantomData<&'a Buffer>,
+}
+
+impl BufferRef<'_> {
+    pub const NULL: Self = Self { raw: ptr::null_mut(), offset: 0, lifetime: PhantomData };
+
+    /// # Safety
+    /// `raw` is null or a `cl_mem` that outlives the result.
+    pub unsafe fn from_raw(raw: *const c_void) -> Self {
+        Self { raw: raw.cast_mut(), ..Self::NULL }
+    }
+
+    pub fn raw(self) -> *mut c_void {
+        self.raw
+    }
+
+    pub fn is_null(self) -> bool {
+        self.raw.is_null()
+    }
+
+    pub fn offset(self) -> u64 {
+        self.offset
+    }
+
+    pub fn advanced(self, bytes: u64) -> Self {
+        Self { offset: self.offset.saturating_add(bytes), ..self }
+    }
+
+    /// Checks that kernels on `queue` can reach `bytes` bytes from here.
+    pub fn check(self, name: &str, bytes: u64, queue: &Queue) -> Result<()> {
+        require!(!self.is_null(), "{name} is null")?;
+        let info = |what| {
+            memory::get_mem_object_info(self.raw, what).map_err(|_| Error::BadParm(format!("{name} is not a cl_mem")))
+        };
+        let context = info(memory::CL_MEM_CONTEXT)?.to_ptr() as *mut c_void;
+        require!(context == queue.raw_context(), "{name} belongs to another context than the queue")?;
+        let (size, needed) = (info(memory::CL_MEM_SIZE)?.to_size() as u64, self.offset.saturating_add(bytes));
+        require!(size >= needed, "{name} holds {size} bytes, but {needed} are needed")
+    }
+}
+
+#[derive(Debug)]
+pub struct Buffer {
+    object: Object,
+    bytes: u64,
+}
+
+impl Buffer {
+    pub fn new(queue: &Queue, bytes: u64) -> Result<Self> {
+        let (context, size) = (queue.raw_context(), bytes.max(1) as usize);
+        // SAFETY: no host memory is involved.
+        let created = unsafe { memory::create_buffer(context, memory::CL_MEM_READ_WRITE, size, ptr::null_mut()) };
+        let raw = created.map_err(|code| {
+            Error::OutOfMemory(format!("cannot allocate {bytes} bytes: {}", cl3::error_codes::error_text(code)))
+        })?;
+        // SAFETY: the buffer is new.
+        Ok(Self { object: unsafe { Object::adopt(raw, memory::release_mem_object) }, bytes })
+    }
+
+    pub fn with_contents(queue: &Queue, contents: &[u8]) -> Result<Self> {
+        let buffer = Self::new(queue, contents.len() as u64)?;
+        if !contents.is_empty() {
+            let (raw, from, size) = (buffer.object.raw(), contents.as_ptr().cast(), contents.len());
+            // SAFETY: the write blocks, so `contents` outlives it.
+            unsafe {
+                let done =
+                    command_queue::enqueue_write_buffer(queue.raw(), raw, CL_BLOCKING, 0, size, from, 0, ptr::null());
+                Event::adopt(done.during("clEnqueueWriteBuffer")?);
+            }
+        }
+        Ok(buffer)
+    }
+
+    /// The contents, once everything on `queue` has finished.
+    pub fn read(&self, queue: &Queue) -> Result<Vec<u8>> {
+        queue.finish()?;
+        let mut contents = vec![0; self.bytes as usize];
+        if !contents.is_empty() {
+            let (raw, into, size) = (self.object.raw(), contents.as_mut_ptr().cast(), contents.len());
+            // SAFETY: the read blocks, so `contents` outlives it.
+            unsafe {
+                let done =
+                    command_queue::enqueue_read_buffer(queue.raw(), raw, CL_BLOCKING, 0, size, into, 0, ptr::null());
+                Event::adopt(done.during("clEnqueueReadBuffer")?);
+            }
+        }
+        Ok(contents)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    pub fn as_ref(&self) -> BufferRef<'_> {
+        BufferRef { raw: self.object.raw(), ..BufferRef::NULL }
+    }
+}

@@ -1,0 +1,127 @@
+//! Finding devices, and what solvers may know about one.
+
+use opencl3::device::{self, cl_device_id};
+
+use crate::error::{During, Error, Result};
+
+/// Plain data, so that solvers can be tested for devices that are not present.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Capabilities {
+    pub name: String,
+    pub driver: String,
+    pub is_cpu: bool,
+    pub compute_units: u64,
+    pub clock_hz: f64,
+    pub max_work_group: u64,
+    pub local_bytes: u64,
+    pub max_buffer_bytes: u64,
+    /// Floats in one of a CPU's vector registers.
+    pub vector_width: u64,
+    pub has_f64: bool,
+    /// NVIDIA's compute capability, such as (9, 0) for Hopper. Inline PTX needs it.
+    pub nvidia: Option<(u32, u32)>,
+}
+
+/// OpenCL reports neither arithmetic nor memory rates. These estimates only have to rank plans.
+impl Capabilities {
+    /// FP32 operations per second, counting a multiply-add as two.
+    pub fn flops(&self) -> f64 {
+        let lanes = match self.nvidia {
+            _ if self.is_cpu => 2 * self.vector_width,
+            Some(capability) if capability > (8, 0) => 128,
+            _ => 64,
+        };
+        2.0 * (lanes * self.compute_units) as f64 * self.clock_hz
+    }
+
+    /// Bytes per second to and from global memory.
+    pub fn bandwidth(&self) -> f64 {
+        let bytes_per_cycle = if self.is_cpu { 4.0 } else { 11.0 };
+        bytes_per_cycle * self.compute_units as f64 * self.clock_hz
+    }
+
+    /// Seconds that a launch costs however little it does.
+    pub fn launch_seconds(&self) -> f64 {
+        if self.is_cpu { 15e-6 } else { 3.5e-6 }
+    }
+
+    /// Seconds for one launch that runs at the slower of the two rates.
+    pub fn roofline(&self, flops: f64, bytes: f64) -> f64 {
+        self.launch_seconds() + (flops / self.flops()).max(bytes / self.bandwidth())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Device {
+    // An address, because device ids may cross threads and raw pointers may not.
+    id: usize,
+    pub capabilities: Capabilities,
+}
+
+impl Device {
+    pub(super) fn query(id: cl_device_id) -> Result<Self> {
+        let info = |name| device::get_device_info(id, name).during("clGetDeviceInfo");
+        let extensions = String::from(info(device::CL_DEVICE_EXTENSIONS)?);
+        let has = |extension| extensions.split_whitespace().any(|listed| listed == extension);
+        let nvidia = if has("cl_nv_device_attribute_query") && has("cl_nv_compiler_options") {
+            let major = info(device::CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV)?.to_uint();
+            Some((major, info(device::CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV)?.to_uint()))
+        } else {
+            None
+        };
+        let first_axis = info(device::CL_DEVICE_MAX_WORK_ITEM_SIZES)?.to_vec_size()[0];
+        let capabilities = Capabilities {
+            name: String::from(info(device::CL_DEVICE_NAME)?).trim().into(),
+            driver: info(device::CL_DRIVER_VERSION)?.into(),
+            is_cpu: info(device::CL_DEVICE_TYPE)?.to_ulong()
+                & (device::CL_DEVICE_TYPE_CPU | device::CL_DEVICE_TYPE_GPU)
+                == device::CL_DEVICE_TYPE_CPU,
+            compute_units: info(device::CL_DEVICE_MAX_COMPUTE_UNITS)?.to_uint().max(1).into(),
+            clock_hz: 1e6 * f64::from(info(device::CL_DEVICE_MAX_CLOCK_FREQUENCY)?.to_uint().max(100)),
+            max_work_group: info(device::CL_DEVICE_MAX_WORK_GROUP_SIZE)?.to_size().min(first_axis) as u64,
+            local_bytes: info(device::CL_DEVICE_LOCAL_MEM_SIZE)?.to_ulong(),
+            max_buffer_bytes: info(device::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?.to_ulong(),
+            vector_width: info(device::CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)?.to_uint().max(1).into(),
+            has_f64: has("cl_khr_fp64"),
+            nvidia,
+        };
+        Ok(Self { id: id as usize, capabilities })
+    }
+
+    pub(super) fn id(&self) -> cl_device_id {
+        self.id as cl_device_id
+    }
+
+    /// Every device of every platform, in the order that `MIOPEN_CL_DEVICE` counts them.
+    pub fn all() -> Result<Vec<Self>> {
+        let platforms = cl3::platform::get_platform_ids();
+        let platforms = match platforms {
+            Err(cl3::error_codes::CL_PLATFORM_NOT_FOUND_KHR) => Vec::new(),
+            other => other.during("clGetPlatformIDs")?,
+        };
+        // One broken platform must not hide the others.
+        let ids =
+            platforms.into_iter().flat_map(|platform| device::get_device_ids(platform, device::CL_DEVICE_TYPE_ALL));
+        ids.flatten().map(Self::query).collect()
+    }
+
+    /// The device that `MIOPEN_CL_DEVICE` names, or else the strongest, GPUs first.
+    pub fn preferred() -> Result<Self> {
+        let devices = Self::all()?;
+        let strength = |device: &&Self| (!device.capabilities.is_cpu, device.capabilities.flops() as u64);
+        let strongest = devices.iter().rev().max_by_key(strength).ok_or_else(|| {
+            Error::NoDevice("no OpenCL device: install your GPU's OpenCL driver, or pocl-opencl-icd for the CPU".into())
+        })?;
+        let Some(wanted) = std::env::var("MIOPEN_CL_DEVICE").ok().filter(|wanted| !wanted.is_empty()) else {
+            return Ok(strongest.clone());
+        };
+        let by_index = wanted.parse().ok().and_then(|index: usize| devices.get(index));
+        let is_named = |device: &&Self| device.capabilities.name.to_lowercase().contains(&wanted.to_lowercase());
+        // A lone digit is an index even where some name contains it.
+        let by_name = || devices.iter().find(is_named).filter(|_| wanted.len() > 1);
+        by_index.or_else(by_name).cloned().ok_or_else(|| {
+            let names: Vec<_> = devices.iter().map(|device| &device.capabilities.name).collect();
+            Error::NoDevice(format!("MIOPEN_CL_DEVICE={wanted} matches none of {names:?}"))
+        })
+    }
+}

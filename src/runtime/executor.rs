@@ -1,0 +1,242 @@
+//! Turns a plan into kernels, binds a call's arguments to them and enqueues them.
+
+use std::ffi::{CString, c_void};
+use std::ptr;
+use std::time::Instant;
+
+use opencl3::{command_queue, event, kernel};
+use smallvec::SmallVec;
+
+use super::object::Object;
+use super::plan::Argument;
+use super::{BufferRef, Event, Launch, Plan, Queue, Scalar};
+use crate::error::{During, Result};
+
+/// The arguments that change from call to call.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    /// One for each of the problem's operands.
+    pub buffers: &'a [BufferRef<'a>],
+    /// Alpha, beta, then whatever else the problem defines.
+    pub scalars: &'a [f64],
+    pub workspace: BufferRef<'a>,
+    pub workspace_bytes: u64,
+    /// Without these, the call is ordered after all earlier work on the queue and before all later work.
+    pub events: Option<Events<'a>>,
+    /// Wait for the kernels and report their time.
+    pub timed: bool,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(buffers: &'a [BufferRef<'a>], scalars: &'a [f64]) -> Self {
+        Self { buffers, scalars, workspace: BufferRef::NULL, workspace_bytes: 0, events: None, timed: false }
+    }
+
+    /// A null workspace counts as an empty one, whatever size is claimed for it.
+    pub fn with_workspace(self, workspace: BufferRef<'a>, bytes: u64) -> Self {
+        Self { workspace, workspace_bytes: if workspace.is_null() { 0 } else { bytes }, ..self }
+    }
+}
+
+/// Ordering as OpenCL's own calls have it.
+#[derive(Clone, Copy)]
+pub struct Events<'a> {
+    wait_for: &'a [*mut c_void],
+    wants_event: bool,
+}
+
+impl<'a> Events<'a> {
+    /// # Safety
+    /// `wait_for` holds live `cl_event`s.
+    pub unsafe fn new(wait_for: &'a [*mut c_void], wants_event: bool) -> Self {
+        Self { wait_for, wants_event }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// Completes with the last kernel, if the call asked for it.
+    pub event: Option<Event>,
+    /// The kernels' times summed, if the call was timed.
+    pub seconds: Option<f64>,
+}
+
+/// A plan's kernels, with their constant arguments already set. It runs on the queue that loaded it.
+pub struct Executable {
+    steps: Vec<Step>,
+    workspace: u64,
+}
+
+impl Executable {
+    pub fn workspace(&self) -> u64 {
+        self.workspace
+    }
+}
+
+struct Step {
+    kernel: Object,
+    global: [usize; 3],
+    local: [usize; 3],
+    /// The arguments that depend on the call, by parameter index.
+    late: Vec<(u32, Argument)>,
+}
+
+impl Step {
+    fn new(program: &Object, launch: &Launch) -> Result<Self> {
+        let name = CString::new(launch.kernel).expect("kernel names hold no NUL");
+        let created = kernel::create_kernel(program.raw(), &name).during("clCreateKernel")?;
+        let mut step = Self {
+            // SAFETY: the kernel is new.
+            kernel: unsafe { Object::adopt(created, kernel::release_kernel) },
+            global: [0, 1, 2].map(|axis| (launch.groups[axis] * launch.group_size[axis]) as usize),
+            local: launch.group_size.map(|size| size as usize),
+            late: Vec::new(),
+        };
+        let mut index = 0;
+        for argument in &launch.arguments {
+            match argument {
+                Argument::Value(bytes) => step.set_raw(index, bytes.len(), bytes.as_ptr().cast())?,
+                Argument::Local(bytes) => step.set_raw(index, *bytes as usize, ptr::null())?,
+                late => step.late.push((index, late.clone())),
+            }
+            index += if matches!(argument, Argument::Buffer(_)) { 2 } else { 1 };
+        }
+        Ok(step)
+    }
+
+    fn set_raw(&self, index: u32, size: usize, value: *const c_void) -> Result<()> {
+        // SAFETY: `value` is null or points to `size` bytes, which OpenCL copies.
+        unsafe { kernel::set_kernel_arg(self.kernel.raw(), index, size, value) }.during("clSetKernelArg")
+    }
+
+    fn set<T>(&self, index: u32, value: T) -> Result<()> {
+        self.set_raw(index, size_of::<T>(), (&raw const value).cast())
+    }
+
+    fn bind(&self, call: &Call, workspace: BufferRef) -> Result<()> {
+        let value = |scalar| match scalar {
+            Scalar::Given(index) => call.scalars[index],
+            Scalar::Fixed(value) => value,
+        };
+        self.late.iter().try_for_each(|&(index, ref argument)| match *argument {
+            Argument::Buffer(location) => {
+                let buffer = location.operand.map_or(workspace, |operand| call.buffers[operand]);
+                self.set(index, buffer.raw)?;
+                self.set(index + 1, buffer.offset + location.offset)
+            }
+            Argument::Float(scalar) => self.set(index, value(scalar) as f32),
+            Argument::Double(scalar) => self.set(index, value(scalar)),
+            Argument::Value(_) | Argument::Local(_) => Ok(()),
+        })
+    }
+}
+
+/// A wait list as OpenCL takes it: an empty one must be null.
+fn as_list(events: &[*mut c_void]) -> (u32, *const *mut c_void) {
+    (events.len() as u32, if events.is_empty() { ptr::null() } else { events.as_ptr() })
+}
+
+impl Queue {
+    /// Builds the plan's programs, unless they are cached, and prepares its kernels.
+    pub fn load(&self, plan: &Plan) -> Result<Executable> {
+        let steps = plan.launches.iter().map(|launch| Step::new(&*self.context.program(&launch.program)?, launch));
+        Ok(Executable { steps: steps.collect::<Result<_>>()?, workspace: plan.workspace })
+    }
+
+    /// Enqueues the kernels. The queue's scratch stands in for a workspace that is too small.
+    /// The call's buffers must have passed [`BufferRef::check`].
+    pub fn execute(&self, executable: &Executable, call: &Call) -> Result<Outcome> {
+        let stopwatch =
+            (call.timed && !self.has_profiling).then(|| self.finish().map(|()| Instant::now())).transpose()?;
+        let mut events = self.enqueue(executable, call)?;
+        let seconds = match stopwatch {
+            Some(start) => Some(self.finish().map(|()| start.elapsed().as_secs_f64())?),
+            None => call.timed.then(|| events.iter().map(kernel_seconds).sum()).transpose()?,
+        };
+        Ok(Outcome { event: events.pop().filter(|_| call.events.is_some_and(|events| events.wants_event)), seconds })
+    }
+
+    /// Returns the events that were needed, the last launch's last.
+    fn enqueue(&self, executable: &Executable, call: &Call) -> Result<SmallVec<[Event; 4]>> {
+        let mut scratch = self.scratch.lock();
+        let uses_scratch = executable.workspace > call.workspace_bytes;
+        let mut wait_for: SmallVec<[_; 4]> = call.events.map_or(&[][..], |events| events.wait_for).into();
+        wait_for.extend(scratch.last_use.iter().filter(|_| uses_scratch).map(Event::raw));
+        let workspace = if uses_scratch { scratch.reserve(self, executable.workspace)? } else { call.workspace };
+
+        let fenced = self.out_of_order && call.events.is_none();
+        if fenced {
+            self.barrier()?;
+        }
+        let wants_event = call.events.is_some_and(|events| events.wants_event);
+        let mut events = SmallVec::new();
+        for (index, step) in executable.steps.iter().enumerate() {
+            step.bind(call, workspace)?;
+            // An event costs the driver time, so none is made unless something needs it.
+            let needs_event = self.out_of_order || call.timed || wants_event && index + 1 == executable.steps.len();
+            events.extend(self.launch(step, &wait_for, needs_event)?);
+            wait_for.clear();
+            wait_for.extend(events.last().filter(|_| self.out_of_order).map(Event::raw));
+        }
+        if executable.steps.is_empty() && call.events.is_some() {
+            events.push(self.marker(&wait_for)?);
+        }
+        if fenced {
+            self.barrier()?;
+        }
+        if uses_scratch && self.out_of_order {
+            scratch.last_use = Some(self.marker(&wait_for)?);
+        }
+        Ok(events)
+    }
+
+    fn launch(&self, step: &Step, wait_for: &[*mut c_void], needs_event: bool) -> Result<Option<Event>> {
+        let mut event = ptr::null_mut();
+        let event_out = if needs_event { &raw mut event } else { ptr::null_mut() };
+        let (count, list) = as_list(wait_for);
+        let (global, local) = (step.global.as_ptr(), step.local.as_ptr());
+        // The wrapper in opencl3 always asks for an event.
+        let status = cl3::load_library().as_ref().ok().and_then(|api| {
+            api.clEnqueueNDRangeKernel(
+                self.raw(),
+                step.kernel.raw(),
+                3,
+                ptr::null(),
+                global,
+                local,
+                count,
+                list,
+                event_out,
+            )
+        });
+        match status.unwrap_or(cl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE) {
+            // SAFETY: the event is new.
+            cl3::error_codes::CL_SUCCESS => Ok(needs_event.then(|| unsafe { Event::adopt(event) })),
+            code => Err(code).during("clEnqueueNDRangeKernel"),
+        }
+    }
+
+    fn barrier(&self) -> Result<Event> {
+        // SAFETY: the wait list is empty, and the event is new.
+        unsafe {
+            let event = command_queue::enqueue_barrier_with_wait_list(self.raw(), 0, ptr::null());
+            Ok(Event::adopt(event.during("clEnqueueBarrierWithWaitList")?))
+        }
+    }
+
+    fn marker(&self, wait_for: &[*mut c_void]) -> Result<Event> {
+        let (count, list) = as_list(wait_for);
+        // SAFETY: the list holds live events, and the one returned is new.
+        unsafe {
+            let event = command_queue::enqueue_marker_with_wait_list(self.raw(), count, list);
+            Ok(Event::adopt(event.during("clEnqueueMarkerWithWaitList")?))
+        }
+    }
+}
+
+fn kernel_seconds(done: &Event) -> Result<f64> {
+    event::wait_for_events(&[done.raw()]).during("clWaitForEvents")?;
+    let time = |what| event::get_event_profiling_info(done.raw(), what).during("clGetEventProfilingInfo");
+    let (start, end) = (time(event::CL_PROFILING_COMMAND_START)?, time(event::CL_PROFILING_COMMAND_END)?);
+    Ok(1e-9 * end.to_ulong().saturating_sub(start.to_ulong()) as f64)
+}

@@ -1,0 +1,22 @@
+//! Everything that talks to OpenCL: devices, programs, buffers, and the execution of plans.
+
+mod buffer;
+mod context;
+mod device;
+mod divisor;
+mod executor;
+mod object;
+mod plan;
+mod program;
+mod queue;
+mod scratch;
+
+pub use buffer::{Buffer, BufferRef};
+pub use device::{Capabilities, Device};
+pub use divisor::Divisor;
+pub use executor::{Call, Events, Executable, Outcome};
+pub use object::Event;
+pub use plan::{Launch, Location, Plan, Scalar, WORKSPACE_ALIGNMENT};
+pub use program::{Dialect, Program};
+pub use queue::Queue;
+pub use scratch::SCRATCH_LIMIT;

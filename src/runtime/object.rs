@@ -1,0 +1,59 @@
+//! Ownership of OpenCL's reference-counted objects.
+//!
+//! opencl3's own wrappers panic when a release fails, which must not happen inside a caller's process.
+
+use std::ffi::c_void;
+
+type Release = unsafe fn(*mut c_void) -> Result<(), i32>;
+
+/// One reference to an OpenCL object, given up on drop.
+#[derive(Debug)]
+pub(super) struct Object {
+    raw: *mut c_void,
+    release: Release,
+}
+
+// SAFETY: OpenCL objects may be used from any thread. Kernel arguments, the one exception, are set under a lock.
+unsafe impl Send for Object {}
+// SAFETY: as above.
+unsafe impl Sync for Object {}
+
+impl Object {
+    /// # Safety
+    /// The caller owns a reference to `raw`, and `release` is the function for its kind.
+    pub unsafe fn adopt(raw: *mut c_void, release: Release) -> Self {
+        Self { raw, release }
+    }
+
+    pub fn raw(&self) -> *mut c_void {
+        self.raw
+    }
+}
+
+impl Drop for Object {
+    fn drop(&mut self) {
+        // SAFETY: `adopt` was given this reference. Nothing can be done about a failure.
+        let _ = unsafe { (self.release)(self.raw) };
+    }
+}
+
+#[derive(Debug)]
+pub struct Event(Object);
+
+impl Event {
+    /// # Safety
+    /// The caller owns a reference to the event `raw`.
+    pub(super) unsafe fn adopt(raw: *mut c_void) -> Self {
+        // SAFETY: passed on from the caller.
+        Self(unsafe { Object::adopt(raw, cl3::event::release_event) })
+    }
+
+    pub(super) fn raw(&self) -> *mut c_void {
+        self.0.raw()
+    }
+
+    /// Hands the reference to a C caller.
+    pub fn into_raw(self) -> *mut c_void {
+        std::mem::ManuallyDrop::new(self).raw()
+    }
+}

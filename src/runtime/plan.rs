@@ -1,0 +1,161 @@
+//! A way to run a problem, as plain data: launches, their arguments and a workspace size.
+
+use bytemuck::Pod;
+
+use super::Program;
+
+/// Every slice of a workspace starts on a multiple of this many bytes.
+pub const WORKSPACE_ALIGNMENT: u64 = 256;
+
+/// A byte position in one of a call's buffers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// An index into the problem's operands, or `None` for the workspace.
+    pub(super) operand: Option<usize>,
+    pub(super) offset: u64,
+}
+
+impl Location {
+    pub const fn operand(index: usize) -> Self {
+        Self { operand: Some(index), offset: 0 }
+    }
+
+    pub const fn advanced(self, bytes: u64) -> Self {
+        Self { offset: self.offset + bytes, ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scalar {
+    /// An index into the call's scalars.
+    Given(usize),
+    Fixed(f64),
+}
+
+impl Scalar {
+    pub const ALPHA: Self = Self::Given(0);
+    pub const BETA: Self = Self::Given(1);
+    pub const ONE: Self = Self::Fixed(1.0);
+    pub const ZERO: Self = Self::Fixed(0.0);
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Argument {
+    Buffer(Location),
+    Float(Scalar),
+    Double(Scalar),
+    Value(Box<[u8]>),
+    Local(u64),
+}
+
+/// One kernel launch. Arguments are added in the order of the kernel's parameters.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub program: Program,
+    pub kernel: &'static str,
+    pub groups: [u64; 3],
+    pub group_size: [u64; 3],
+    pub(super) arguments: Vec<Argument>,
+}
+
+impl Launch {
+    /// A one-dimensional launch.
+    pub fn new(program: Program, kernel: &'static str, groups: u64, group_size: u64) -> Self {
+        Self::grid(program, kernel, [groups, 1, 1], [group_size, 1, 1])
+    }
+
+    /// NVIDIA devices take at most 65,535 groups along the second and third axes.
+    pub fn grid(program: Program, kernel: &'static str, groups: [u64; 3], group_size: [u64; 3]) -> Self {
+        Self { program, kernel, groups, group_size, arguments: Vec::new() }
+    }
+
+    fn with(mut self, argument: Argument) -> Self {
+        self.arguments.push(argument);
+        self
+    }
+
+    /// For a `BUFFER(name)` parameter.
+    pub fn buffer(self, location: Location) -> Self {
+        self.with(Argument::Buffer(location))
+    }
+
+    pub fn float(self, scalar: Scalar) -> Self {
+        self.with(Argument::Float(scalar))
+    }
+
+    pub fn double(self, scalar: Scalar) -> Self {
+        self.with(Argument::Double(scalar))
+    }
+
+    /// For an integer, or a struct whose layout the kernel repeats.
+    pub fn value(self, value: impl Pod) -> Self {
+        self.with(Argument::Value(bytemuck::bytes_of(&value).into()))
+    }
+
+    /// For a `local` pointer.
+    pub fn local(self, bytes: u64) -> Self {
+        self.with(Argument::Local(bytes))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    /// Tells the plans of one solver apart, in logs and in stored results.
+    pub variant: String,
+    /// The cost model's guess at the run time. It ranks the plans of all solvers.
+    pub seconds: f64,
+    pub workspace: u64,
+    /// Each starts after the one before has finished.
+    pub launches: Vec<Launch>,
+}
+
+impl Plan {
+    pub fn new(variant: impl Into<String>) -> Self {
+        Self { variant: variant.into(), ..Self::default() }
+    }
+
+    pub fn single(variant: impl Into<String>, launch: Launch, seconds: f64) -> Self {
+        let mut plan = Self::new(variant);
+        plan.push(launch, seconds);
+        plan
+    }
+
+    pub fn push(&mut self, launch: Launch, seconds: f64) {
+        self.launches.push(launch);
+        self.seconds += seconds;
+    }
+
+    /// Sets a slice of the workspace aside.
+    pub fn reserve(&mut self, bytes: u64) -> Location {
+        let offset = self.workspace.next_multiple_of(WORKSPACE_ALIGNMENT);
+        self.workspace = offset + bytes;
+        Location { operand: None, offset }
+    }
+
+    /// Adds the launches of another problem's plan, given where its operands and scalars are found in this one.
+    pub fn append(&mut self, inner: Self, operands: &[Location], scalars: &[Scalar]) {
+        let workspace = self.reserve(inner.workspace);
+        for mut launch in inner.launches {
+            for argument in &mut launch.arguments {
+                match argument {
+                    Argument::Buffer(at) => *at = at.operand.map_or(workspace, |i| operands[i]).advanced(at.offset),
+                    Argument::Float(scalar) | Argument::Double(scalar) => {
+                        if let Scalar::Given(index) = *scalar {
+                            *scalar = scalars[index];
+                        }
+                    }
+                    Argument::Value(_) | Argument::Local(_) => {}
+                }
+            }
+            self.launches.push(launch);
+        }
+        self.seconds += inner.seconds;
+    }
+
+    /// Adds another plan over the same operands. It reuses the workspace, so nothing may pass through there.
+    pub fn then(&mut self, next: Self) {
+        self.workspace = self.workspace.max(next.workspace);
+        self.seconds += next.seconds;
+        self.launches.extend(next.launches);
+    }
+}

@@ -1,0 +1,42 @@
+//! Holds a plan's results against float64 references. The driver and the tests share it; the C API never uses it.
+
+mod conv;
+mod gemm;
+mod host;
+mod trial;
+
+pub use host::HostTensor;
+pub use trial::{Data, Report, Trial};
+
+use crate::solver::Problem;
+
+/// The right value of one output element.
+#[derive(Clone, Copy, Debug)]
+pub struct Expected {
+    pub value: f64,
+    /// The size of the terms that were summed, which is what rounding errors scale with. 0 demands exactness.
+    pub magnitude: f64,
+}
+
+impl Expected {
+    pub fn exactly(value: f64) -> Self {
+        Self { value, magnitude: 0.0 }
+    }
+
+    pub fn sum(terms: impl IntoIterator<Item = f64>) -> Self {
+        let add = |sum: Self, term: f64| Self { value: sum.value + term, magnitude: sum.magnitude + term.abs() };
+        terms.into_iter().fold(Self::exactly(0.0), add)
+    }
+}
+
+/// Gives the element of the operand with this index at these coordinates, before alpha and beta are applied.
+pub type Oracle<'a> = Box<dyn Fn(usize, &[u64]) -> Expected + 'a>;
+
+/// A problem whose answer can be computed one element at a time, so that large ones can be sampled.
+pub trait Reference: Problem {
+    /// Mends random contents that the operation cannot take, such as negative variances or stray indices.
+    fn condition(&self, _operands: &mut [HostTensor]) {}
+
+    /// `operands` hold their contents from before the call.
+    fn oracle<'a>(&'a self, operands: &'a [HostTensor], scalars: &'a [f64]) -> Oracle<'a>;
+}
