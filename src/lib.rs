@@ -17,6 +17,7 @@ pub mod verify;
 
 pub mod conv;
 pub mod gemm;
+pub mod pooling;
 
 pub mod solver;
 
