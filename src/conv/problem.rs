@@ -234,7 +234,7 @@ impl fmt::Display for Convolution {
                 write!(f, " {flag} {}", listed(tensor.strides(), 2))?;
             }
         }
-        if y.data_type() != x.data_type() {
+        if x.data_type() == DataType::I8 {
             write!(f, " --out_type {}", y.data_type())?;
         }
         write!(f, " -F {}", 1 << self.direction as u8)

@@ -77,8 +77,29 @@ impl Buffer {
 
     pub fn with_contents(queue: &Queue, contents: &[u8]) -> Result<Self> {
         let buffer = Self::new(queue, contents.len() as u64)?;
+        buffer.write(queue, contents).map(|()| buffer)
+    }
+
+    /// Holds `pattern` over and over. The copies are made on the device.
+    pub fn repeating(queue: &Queue, pattern: &[u8], bytes: u64) -> Result<Self> {
+        let (buffer, mut filled) = (Self::new(queue, bytes)?, pattern.len().min(bytes as usize));
+        buffer.write(queue, &pattern[..filled])?;
+        while (1..bytes as usize).contains(&filled) {
+            let (raw, size) = (buffer.object.raw(), filled.min(bytes as usize - filled));
+            // SAFETY: no host memory is involved, and the event is new.
+            unsafe {
+                let done = command_queue::enqueue_copy_buffer(queue.raw(), raw, raw, 0, filled, size, 0, ptr::null());
+                Event::adopt(done.during("clEnqueueCopyBuffer")?);
+            }
+            queue.finish()?;
+            filled += size;
+        }
+        Ok(buffer)
+    }
+
+    fn write(&self, queue: &Queue, contents: &[u8]) -> Result<()> {
         if !contents.is_empty() {
-            let (raw, from, size) = (buffer.object.raw(), contents.as_ptr().cast(), contents.len());
+            let (raw, from, size) = (self.object.raw(), contents.as_ptr().cast(), contents.len());
             // SAFETY: the write blocks, so `contents` outlives it.
             unsafe {
                 let done =
@@ -86,7 +107,7 @@ impl Buffer {
                 Event::adopt(done.during("clEnqueueWriteBuffer")?);
             }
         }
-        Ok(buffer)
+        Ok(())
     }
 
     /// The contents, once everything on `queue` has finished.

@@ -51,7 +51,7 @@ impl Capabilities {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Device {
     // An address, because device ids may cross threads and raw pointers may not.
     id: usize,

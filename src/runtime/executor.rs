@@ -156,6 +156,11 @@ impl Queue {
         Ok(Outcome { event: events.pop().filter(|_| call.events.is_some_and(|events| events.wants_event)), seconds })
     }
 
+    /// Runs the kernels and gives the time of each. The queue must have profiling.
+    pub fn profile(&self, executable: &Executable, call: &Call) -> Result<Vec<f64>> {
+        self.enqueue(executable, &Call { timed: true, ..*call })?.iter().map(kernel_seconds).collect()
+    }
+
     /// Returns the events that were needed, the last launch's last.
     fn enqueue(&self, executable: &Executable, call: &Call) -> Result<SmallVec<[Event; 4]>> {
         let mut scratch = self.scratch.lock();
