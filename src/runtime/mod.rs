@@ -10,6 +10,7 @@ mod plan;
 mod program;
 mod queue;
 mod scratch;
+pub mod stored_file;
 
 pub use buffer::{Buffer, BufferRef};
 pub use device::{Capabilities, Device};
