@@ -1,3 +1,7 @@
 //! The tests that need a device. They form one binary, which can be copied to a machine without cargo.
 
+#[allow(dead_code)]
+mod api;
 mod common;
+
+mod tensor_api;
