@@ -18,6 +18,9 @@ pub mod verify;
 pub mod conv;
 pub mod gemm;
 pub mod pooling;
+pub mod tensor_ops;
+
+pub mod elementwise;
 
 pub mod solver;
 

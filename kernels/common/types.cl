@@ -64,8 +64,11 @@ typedef ulong ulong1;
 #if DEVICE_IS_CPU
 #define vload1(index, p) ((p)[index])
 #define vstore1(v, index, p) ((p)[index] = (v))
-#define LOAD_STORED(tag, n, p) PASTE(vload, n)(0, p)
-#define STORE_STORED(tag, n, p, v) PASTE(vstore, n)(v, 0, p)
+// PoCL defines `vload` itself as a macro, so it must be pasted unexpanded.
+#define VLOAD(n) vload##n
+#define VSTORE(n) vstore##n
+#define LOAD_STORED(tag, n, p) VLOAD(n)(0, p)
+#define STORE_STORED(tag, n, p, v) VSTORE(n)(v, 0, p)
 #else
 #define LOAD_STORED(tag, n, p) (*(global const VECTOR(STORED(tag), n)*)(p))
 #define STORE_STORED(tag, n, p, v) (*(global VECTOR(STORED(tag), n)*)(p) = (v))

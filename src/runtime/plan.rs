@@ -89,7 +89,12 @@ impl Launch {
 
     /// For an integer, or a struct whose layout the kernel repeats.
     pub fn value(self, value: impl Pod) -> Self {
-        self.with(Argument::Value(bytemuck::bytes_of(&value).into()))
+        self.values(&[value])
+    }
+
+    /// For a struct whose size depends on the program's definitions.
+    pub fn values(self, values: &[impl Pod]) -> Self {
+        self.with(Argument::Value(bytemuck::cast_slice(values).into()))
     }
 
     /// For a `local` pointer.

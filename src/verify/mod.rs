@@ -3,6 +3,8 @@
 mod conv;
 mod gemm;
 mod host;
+pub mod layers;
+mod tensor_ops;
 mod trial;
 
 pub use host::HostTensor;

@@ -4,4 +4,5 @@
 mod api;
 mod common;
 
+mod layers;
 mod tensor_api;

@@ -1,0 +1,134 @@
+// How an operation reaches its tensors and scalars, which the host lists by name:
+//
+//   OPERANDS(X)    X(name, type tag, slot, access) for each tensor
+//   SCALARS(X)     X(name) for each scalar
+//   REAL, WIDTH    the type of the arithmetic, and how many elements a work-item handles at once
+//
+// For a tensor `x`, an operation may call:
+//
+//   get_x, put_x, blend_x     WIDTH elements as Values
+//   fetch_x, stash_x          the same as they lie in memory; widen_x turns those into Values
+//   read_x, write_x           one element
+
+#include "common/types.cl"
+#include "elementwise/space.cl"
+
+typedef VECTOR(REAL, WIDTH) Values;
+
+// Where the lanes of a vector lie in one operand.
+#define ADJACENT 0
+#define SAME 1       // all on one element
+#define TWO_ROWS 2   // on one element up to the end of the innermost axis, and on another after it
+#define SCATTERED 3  // anywhere
+#define ALONG_ROW 4  // along LANE_AXIS, whatever its stride
+
+#ifndef LANE_AXIS
+#define LANE_AXIS 0
+#endif
+
+// The lanes' distance in the index space. Where vectors are impossible, neighbouring work-items coalesce instead.
+#ifndef LANE_STEP
+#define LANE_STEP 1
+#endif
+
+typedef struct {
+    Offsets first;
+    Index index;
+    // Fewer than WIDTH where the data ends.
+    uint lanes;
+} Place;
+
+#define OPERAND_PARAMETER(name, tag, slot, access) , BUFFER(name)
+#define SCALAR_PARAMETER(name) , REAL name
+#define CALL_PARAMETERS Space space OPERANDS(OPERAND_PARAMETER) SCALARS(SCALAR_PARAMETER)
+
+#define OPERAND_FIELD(name, tag, slot, access) global STORED(tag) * name;
+#define SCALAR_FIELD(name) REAL name;
+typedef struct {
+    const Space* space;
+    OPERANDS(OPERAND_FIELD) SCALARS(SCALAR_FIELD)
+} Call;
+
+#define OPERAND_VALUE(name, tag, slot, access) , OPEN(STORED(tag), name)
+#define SCALAR_VALUE(name) , name
+#define CALL_VALUES {&space OPERANDS(OPERAND_VALUE) SCALARS(SCALAR_VALUE)}
+
+#define LANES_OF(type)              \
+    union {                         \
+        VECTOR(type, WIDTH) vector; \
+        type lane[WIDTH];           \
+    }
+typedef LANES_OF(REAL) Lanes;
+
+// A CPU gains nothing from unrolling but compile time.
+#if DEVICE_IS_CPU
+#define EACH_LANE(lane) NO_UNROLL for (uint lane = 0; lane < WIDTH; lane++)
+#else
+#define EACH_LANE(lane) UNROLL for (uint lane = 0; lane < WIDTH; lane++)
+#endif
+
+INLINE Index lane_stride(const Call* call, int slot) { return call->space->axis[LANE_AXIS].stride[slot]; }
+
+// A CPU needs no alignment and predicts branches, so one program serves all strides there.
+INLINE bool is_vector(const Call* call, Place at, int slot, int access) {
+    bool is_adjacent = access == ADJACENT || (DEVICE_IS_CPU && access == ALONG_ROW && lane_stride(call, slot) == 1);
+    return is_adjacent && at.lanes == WIDTH;
+}
+
+INLINE bool is_uniform(const Call* call, int slot, int access) {
+    return access == SAME || (DEVICE_IS_CPU && access == ALONG_ROW && lane_stride(call, slot) == 0);
+}
+
+// Lanes past the end of the data repeat the last one.
+INLINE Index lane_offset(const Call* call, Place at, int slot, int access, uint lane) {
+    lane = min(lane, at.lanes - 1);
+    if (access == ADJACENT) return at.first.offset[slot] + lane;
+    if (access == ALONG_ROW) return at.first.offset[slot] + lane * lane_stride(call, slot);
+    return locate(call->space, 0, RANK, at.index + lane * LANE_STEP).offset[slot];
+}
+
+INLINE Index left_in_row(const Call* call, Place at) {
+    return (Index)call->space->axis[0].length - take_coordinate(&at.index, &call->space->axis[0]);
+}
+
+#define DEFINE_ACCESS(name, tag, slot, access)                                                                      \
+    typedef VECTOR(STORED(tag), WIDTH) Stored_##name;                                                               \
+    INLINE Stored_##name fetch_##name(const Call* call, Place at) {                                                 \
+        global const STORED(tag)* first = call->name + at.first.offset[slot];                                       \
+        if (is_vector(call, at, slot, access)) return LOAD_STORED(tag, WIDTH, first);                               \
+        if (is_uniform(call, slot, access)) return (Stored_##name)(*first);                                         \
+        LANES_OF(STORED(tag)) stored;                                                                               \
+        if (access == TWO_ROWS) {                                                                                   \
+            STORED(tag) before = *first, after = call->name[lane_offset(call, at, slot, access, WIDTH - 1)];        \
+            EACH_LANE(lane) stored.lane[lane] = lane < left_in_row(call, at) ? before : after;                      \
+        } else {                                                                                                    \
+            EACH_LANE(lane) stored.lane[lane] = call->name[lane_offset(call, at, slot, access, lane)];              \
+        }                                                                                                           \
+        return stored.vector;                                                                                       \
+    }                                                                                                               \
+    INLINE void stash_##name(const Call* call, Place at, Stored_##name vector) {                                    \
+        LANES_OF(STORED(tag)) stored = {vector};                                                                    \
+        if (is_vector(call, at, slot, access)) {                                                                    \
+            STORE_STORED(tag, WIDTH, call->name + at.first.offset[slot], vector);                                   \
+            return;                                                                                                 \
+        }                                                                                                           \
+        EACH_LANE(lane) {                                                                                           \
+            if (lane < at.lanes) call->name[lane_offset(call, at, slot, access, lane)] = stored.lane[lane];         \
+        }                                                                                                           \
+    }                                                                                                               \
+    INLINE Values widen_##name(Stored_##name stored) { return CONVERT(REAL, WIDTH, WIDEN(tag, WIDTH, stored)); }    \
+    INLINE Values get_##name(const Call* call, Place at) { return widen_##name(fetch_##name(call, at)); }           \
+    INLINE void put_##name(const Call* call, Place at, Values values) {                                             \
+        stash_##name(call, at, NARROW(tag, WIDTH, values));                                                         \
+    }                                                                                                               \
+    /* Beta 0 does not read, so a stale NaN cannot spread. */                                                       \
+    INLINE void blend_##name(const Call* call, Place at, Values values, REAL alpha, REAL beta) {                    \
+        values *= alpha;                                                                                            \
+        if (beta != 0) values += beta * get_##name(call, at);                                                       \
+        put_##name(call, at, values);                                                                               \
+    }                                                                                                               \
+    INLINE REAL read_##name(const Call* call, Offsets at) { return LOAD(tag, 1, call->name + at.offset[slot]); }    \
+    INLINE void write_##name(const Call* call, Offsets at, REAL value, REAL alpha, REAL beta) {                     \
+        BLEND(tag, 1, call->name + at.offset[slot], value, alpha, beta);                                            \
+    }
+OPERANDS(DEFINE_ACCESS)

@@ -1,0 +1,282 @@
+// The reduction mechanism. It condenses each set of elements to a state, turns that into constants, and may then
+// apply those to every element of the set. The order of all sums is fixed, so results repeat bit for bit.
+//
+//      sets along the rows                       sets down the columns (IN_COLUMNS)
+//      +---------------------------+             +----+----+----+----+
+//      | 0 | 1 | 2 | 3 | 0 | 1 | 2 |  set 0      |  0 |  0 |  0 |  0 |      Each box is a vector, marked with
+//      +---------------------------+             |  1 |  1 |  1 |  1 |      the member of a team that visits it.
+//      | 0 | 1 | 2 | 3 | 0 | 1 | 2 |  set 1      |  0 |  0 |  0 |  0 |      In columns, each lane is a set.
+//      +---------------------------+             +----+----+----+----+
+//
+// `reduce_whole` does everything in one launch, and visits a set again while it is still in registers or caches.
+// Sets too few or too long for that are cut into parts: `reduce_parts`, then `merge_parts`, then `apply_parts`.
+//
+// Before it includes this file, an operation defines:
+//
+//   Inputs, fetch(call, at)                                   the loads of one visit
+//   prepare(call, set, constants)                             what `accumulate` needs to know about a set
+//   START, accumulate(call, state, inputs, constants, count)  `count` includes this visit
+//   merge(state, count, other, other_count)                   only if it defines MERGES; else states are added
+//   finish(call, set, state, count, constants, writes)        one caller for each set has `writes`
+//   apply(call, at, inputs, constants)                        only if APPLIES
+
+#ifndef MERGES
+#define START {0}
+INLINE void merge(float* state, float count, const float* other, float other_count) {
+    UNROLL for (int i = 0; i < STATE; i++) state[i] += other[i];
+}
+#endif
+
+// The axes of the sets, and those within a set. The vectors lie along axis 0.
+#if IN_COLUMNS
+#define SET_AXES 0, INNER_RANK
+#define MEMBER_AXES INNER_RANK, RANK
+#define SETS_PER_ITEM WIDTH
+#else
+#define SET_AXES INNER_RANK, RANK
+#define MEMBER_AXES 0, INNER_RANK
+#define SETS_PER_ITEM 1
+#endif
+
+#define EACH_SET(set) UNROLL for (int set = 0; set < SETS_PER_ITEM; set++)
+#define EACH_STATE(i) UNROLL for (int i = 0; i < STATE; i++)
+#define EACH_CONSTANT(i) UNROLL for (int i = 0; i < CONSTANTS; i++)
+#define EACH_TURN(turn) UNROLL for (int turn = 0; turn < DEPTH; turn++)
+
+typedef struct {
+    ulong sets;
+    // The vectors of a set, and of one part of it.
+    ulong visits, part_visits;
+    // Work-groups that cover all sets once.
+    uint blocks;
+    uint parts;
+    // The base-2 logarithms of a team's size, and of the size of a team in `merge_parts`.
+    uint team_bits, merge_bits;
+} Division;
+
+// One work-item's share.
+typedef struct {
+    Index set;
+    Offsets origin;
+    Index first, end;
+    uint team, team_step, part;
+    bool leads;
+} Share;
+
+INLINE Share share_of(const Call* call, Division division, uint group) {
+    uint item = get_local_id(0), team = 1 << division.team_bits, teams = GROUP >> division.team_bits;
+    uint part = group / division.blocks, block = group - part * division.blocks;
+    uint member = IN_COLUMNS ? item / teams : item & (team - 1);
+    uint own_team = IN_COLUMNS ? item & (teams - 1) : item >> division.team_bits;
+    Index set = ((Index)block * teams + own_team) * SETS_PER_ITEM, begin = part * (Index)division.part_visits;
+    // A team without a set visits nothing, but must reach the barriers.
+    bool has_set = set < (Index)division.sets;
+    Share share = {has_set ? set : 0};
+    share.origin = locate(call->space, SET_AXES, share.set);
+    share.first = begin + member;
+    share.end = has_set ? min(begin + (Index)division.part_visits, (Index)division.visits) : 0;
+    share.team = team;
+    share.team_step = IN_COLUMNS ? teams : 1;
+    share.part = part;
+    share.leads = has_set && member == 0;
+    return share;
+}
+
+INLINE Offsets set_origin(const Call* call, Share share, int set) { return advance(share.origin, call->space, 0, 1, set); }
+
+INLINE Place place_of(const Call* call, Share share, Index visit) {
+    Place at = {advance(share.origin, call->space, MEMBER_AXES, visit * (WIDTH / SETS_PER_ITEM)), 0, WIDTH};
+    return at;
+}
+
+// All loads of DEPTH visits are in flight before the first is used.
+INLINE void fetch_batch(const Call* call, Share share, Index visit, Inputs* batch) {
+    EACH_TURN(turn) {
+        Index next = visit + turn * share.team;
+        if (next < share.end) batch[turn] = fetch(call, place_of(call, share, next));
+    }
+}
+
+INLINE void spread(float scalars[SETS_PER_ITEM][CONSTANTS], Values* vectors) {
+    EACH_CONSTANT(i) {
+        Lanes lanes;
+        UNROLL for (int lane = 0; lane < WIDTH; lane++) lanes.lane[lane] = scalars[lane % SETS_PER_ITEM][i];
+        vectors[i] = lanes.vector;
+    }
+}
+
+#if SHUFFLES
+INLINE float from_warp_partner(float value, uint distance) {
+    __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(distance));
+    return value;
+}
+#endif
+
+// Leaves the team's total with every member. `board` has room for `count` and the states of the whole work-group.
+INLINE void merge_team(float states[][STATE], int sets, float* count, uint team, uint step, local float* board, uint group) {
+    uint item = get_local_id(0);
+    for (uint distance = step; distance < step * team; distance *= 2) {
+        float others[SETS_PER_ITEM][STATE], other_count;
+#if SHUFFLES
+        if (distance < 32) {
+            other_count = from_warp_partner(*count, distance);
+            EACH_SET(set) if (set < sets) EACH_STATE(i) others[set][i] = from_warp_partner(states[set][i], distance);
+        } else
+#endif
+        {
+            board[item] = *count;
+            EACH_SET(set) if (set < sets) EACH_STATE(i) board[(1 + set * STATE + i) * group + item] = states[set][i];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            local const float* partner = board + (item ^ distance);
+            other_count = *partner;
+            EACH_SET(set) if (set < sets) EACH_STATE(i) others[set][i] = partner[(1 + set * STATE + i) * group];
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        // Partners merge in the same order, so that they agree to the last bit.
+        bool is_upper = item & distance;
+        EACH_SET(set) if (set < sets) {
+            float upper[STATE];
+            EACH_STATE(i) {
+                upper[i] = is_upper ? states[set][i] : others[set][i];
+                states[set][i] = is_upper ? others[set][i] : states[set][i];
+            }
+            merge(states[set], is_upper ? other_count : *count, upper, is_upper ? *count : other_count);
+        }
+        *count += other_count;
+    }
+}
+
+typedef struct {
+    float constants[SETS_PER_ITEM][CONSTANTS];
+    float states[SETS_PER_ITEM][STATE];
+    float count;
+    // The last visits, and the first visit after them.
+    Inputs batch[DEPTH];
+    Index after_batch;
+} Progress;
+
+#define BOARD_SIZE ((1 + SETS_PER_ITEM * STATE) * GROUP)
+
+INLINE void condense(const Call* call, Share share, Progress* progress, local float* board) {
+    Values constants[CONSTANTS], state[STATE];
+    EACH_SET(set) prepare(call, set_origin(call, share, set), progress->constants[set]);
+    spread(progress->constants, constants);
+    const float start[STATE] = START;
+    EACH_STATE(i) state[i] = start[i];
+
+    float count = 0;
+    Index visit = share.first;
+    NO_UNROLL for (; visit < share.end; visit += DEPTH * share.team) {
+        fetch_batch(call, share, visit, progress->batch);
+        EACH_TURN(turn) {
+            if (visit + turn * share.team >= share.end) continue;
+            count += 1;
+            accumulate(call, state, progress->batch[turn], constants, count);
+        }
+    }
+    progress->after_batch = visit;
+
+    float lanes[WIDTH][STATE];
+    EACH_STATE(i) {
+        Lanes vector = {state[i]};
+        UNROLL for (int lane = 0; lane < WIDTH; lane++) lanes[lane][i] = vector.lane[lane];
+    }
+    UNROLL for (int left = WIDTH / 2; left >= SETS_PER_ITEM; left /= 2) {
+        UNROLL for (int lane = 0; lane < left; lane++) merge(lanes[lane], count, lanes[lane + left], count);
+        count *= 2;
+    }
+    EACH_SET(set) EACH_STATE(i) progress->states[set][i] = lanes[set][i];
+    progress->count = count;
+#if GROUP > 1
+    merge_team(progress->states, SETS_PER_ITEM, &progress->count, share.team, share.team_step, board, GROUP);
+#endif
+}
+
+#if APPLIES
+// Walks backwards, because what was read last is the likeliest to be at hand.
+INLINE void apply_all(const Call* call, Share share, Progress* progress, bool holds_batch) {
+    Values constants[CONSTANTS];
+    spread(progress->constants, constants);
+    NO_UNROLL for (Index visit = progress->after_batch; visit > share.first; holds_batch = false) {
+        visit -= DEPTH * share.team;
+        if (!holds_batch) fetch_batch(call, share, visit, progress->batch);
+        EACH_TURN(turn) {
+            Index next = visit + turn * share.team;
+            if (next < share.end) apply(call, place_of(call, share, next), progress->batch[turn], constants);
+        }
+    }
+}
+#endif
+
+#if !IN_PARTS
+
+kernel GROUP_SIZE(GROUP) void reduce_whole(CALL_PARAMETERS, Division division) {
+    local float board[BOARD_SIZE];
+    const Call call = CALL_VALUES;
+    Share share = share_of(&call, division, get_group_id(0));
+    Progress progress;
+    condense(&call, share, &progress, board);
+    EACH_SET(set) {
+        Offsets origin = set_origin(&call, share, set);
+        finish(&call, origin, progress.states[set], progress.count, progress.constants[set], share.leads);
+    }
+#if APPLIES
+    apply_all(&call, share, &progress, true);
+#endif
+}
+
+#else
+
+// `partials` is [set][1 + STATE][part], with the counts first. `results` is [CONSTANTS][set].
+#define PART_PARAMETERS CALL_PARAMETERS, Division division, BUFFER(partials), BUFFER(results)
+
+kernel GROUP_SIZE(GROUP) void reduce_parts(PART_PARAMETERS) {
+    local float board[BOARD_SIZE];
+    const Call call = CALL_VALUES;
+    Share share = share_of(&call, division, get_group_id(0));
+    Progress progress;
+    condense(&call, share, &progress, board);
+    if (!share.leads) return;
+    EACH_SET(set) {
+        global float* partial = OPEN(float, partials) + (share.set + set) * (1 + STATE) * division.parts + share.part;
+        *partial = progress.count;
+        EACH_STATE(i) partial[(1 + i) * division.parts] = progress.states[set][i];
+    }
+}
+
+kernel GROUP_SIZE(MERGE_GROUP) void merge_parts(PART_PARAMETERS) {
+    local float board[(1 + STATE) * MERGE_GROUP];
+    const Call call = CALL_VALUES;
+    uint team = 1 << division.merge_bits, member = get_local_id(0) & (team - 1);
+    Index wanted = get_global_id(0) >> division.merge_bits, set = min(wanted, (Index)division.sets - 1);
+    Offsets origin = locate(&space, SET_AXES, set);
+    float constants[CONSTANTS], state[1][STATE] = {START}, count = 0;
+    prepare(&call, origin, constants);
+
+    global const float* partials = OPEN(float, partials) + set * (1 + STATE) * division.parts;
+    for (uint part = member; part < division.parts; part += team) {
+        float other[STATE];
+        EACH_STATE(i) other[i] = partials[(1 + i) * division.parts + part];
+        merge(state[0], count, other, partials[part]);
+        count += partials[part];
+    }
+    merge_team(state, 1, &count, team, 1, board, MERGE_GROUP);
+    if (member != 0 || wanted != set) return;
+    finish(&call, origin, state[0], count, constants, true);
+    EACH_CONSTANT(i) OPEN(float, results)[i * division.sets + set] = constants[i];
+}
+
+#if APPLIES
+kernel GROUP_SIZE(GROUP) void apply_parts(PART_PARAMETERS) {
+    const Call call = CALL_VALUES;
+    Share share = share_of(&call, division, get_num_groups(0) - 1 - get_group_id(0));
+    if (share.first >= share.end) return;
+    Progress progress;
+    EACH_SET(set) EACH_CONSTANT(i) progress.constants[set][i] = OPEN(float, results)[i * division.sets + share.set + set];
+    uint batch_span = DEPTH * share.team;
+    progress.after_batch = share.first + DIVIDE_UP(share.end - share.first, batch_span) * batch_span;
+    apply_all(&call, share, &progress, false);
+}
+#endif
+
+#endif

@@ -1,0 +1,85 @@
+// to = alpha * from + beta * to, where axis 0 is innermost in `from` and axis 1 is innermost in `to`.
+//
+//        read along rows              written along columns
+//      +--- tile.width ---+            +--+--+--+--+--+--+
+//      | ---------------> |            |  |  |  |  |  |  |
+//      | ---------------> | height     v  v  v  v  v  v  v
+//      +------------------+
+//
+// A work-group moves one tile. Its shape is an argument, so that three channels fill a tile as well as 64 do.
+// The lengths of axes 0 and 1 in the space count tiles.
+
+#include "common/types.cl"
+#include "elementwise/space.cl"
+
+#define FROM 0
+#define TO 1
+
+typedef STORED(TYPE) Element;
+
+typedef struct {
+    uint width, height;
+    // How many accesses make a row, and a column.
+    Divisor row, column;
+} Tile;
+
+INLINE void emit(global Element* to, VECTOR(STORED(TYPE), WRITE_WIDTH) stored, REAL alpha, REAL beta) {
+    if (alpha == 1 && beta == 0) {
+        STORE_STORED(TYPE, WRITE_WIDTH, to, stored);
+        return;
+    }
+    VECTOR(REAL, WRITE_WIDTH) values = alpha * CONVERT(REAL, WRITE_WIDTH, WIDEN(TYPE, WRITE_WIDTH, stored));
+    if (beta != 0) values += beta * CONVERT(REAL, WRITE_WIDTH, LOAD(TYPE, WRITE_WIDTH, to));
+    STORE(TYPE, WRITE_WIDTH, to, values);
+}
+
+kernel GROUP_SIZE(GROUP) void transpose(Space space, BUFFER(from), BUFFER(to), REAL alpha, REAL beta, Tile tile,
+                                        ulong width, ulong height) {
+    Index index = get_group_id(0);
+    Index left = take_coordinate(&index, &space.axis[0]) * tile.width;
+    Index top = take_coordinate(&index, &space.axis[1]) * tile.height;
+    Offsets corner = advance(advance(locate(&space, 2, RANK, index), &space, 0, 1, left), &space, 1, 2, top);
+    global const Element* from = OPEN(Element, from) + corner.offset[FROM];
+    global Element* to = OPEN(Element, to) + corner.offset[TO];
+    uint columns = min((Index)tile.width, (Index)width - left), rows = min((Index)tile.height, (Index)height - top);
+    Index from_x = space.axis[0].stride[FROM], from_y = space.axis[1].stride[FROM];
+    Index to_x = space.axis[0].stride[TO], to_y = space.axis[1].stride[TO];
+
+#if GROUP == 1
+    // A CPU's cache holds the tile.
+    for (uint x = 0; x < columns; x++)
+        for (uint y = 0; y < rows; y++) emit(to + x * to_x + y * to_y, from[x * from_x + y * from_y], alpha, beta);
+#else
+    // An odd pitch and a word for each element keep both directions off each other's banks.
+    local CELL cells[CELLS];
+    uint pitch = tile.width | 1, item = get_local_id(0);
+
+    // All loads are in flight before the first is used.
+    union {
+        VECTOR(STORED(TYPE), READ_WIDTH) vector;
+        Element lane[READ_WIDTH];
+    } loaded[ELEMENTS / GROUP / READ_WIDTH];
+    UNROLL for (uint turn = 0; turn < ELEMENTS / GROUP / READ_WIDTH; turn++) {
+        uint y = turn * GROUP + item, x = take_digit(&y, tile.row) * READ_WIDTH;
+        if (x < columns && y < rows)
+            loaded[turn].vector = LOAD_STORED(TYPE, READ_WIDTH, from + (x * from_x + y * from_y));
+    }
+    UNROLL for (uint turn = 0; turn < ELEMENTS / GROUP / READ_WIDTH; turn++) {
+        uint y = turn * GROUP + item, x = take_digit(&y, tile.row) * READ_WIDTH;
+        if (x < columns && y < rows)
+            UNROLL for (uint lane = 0; lane < READ_WIDTH; lane++) cells[y * pitch + x + lane] = loaded[turn].lane[lane];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    UNROLL for (uint turn = 0; turn < ELEMENTS / GROUP / WRITE_WIDTH; turn++) {
+        uint x = turn * GROUP + item, y = take_digit(&x, tile.column) * WRITE_WIDTH;
+        if (x >= columns || y >= rows) continue;
+        union {
+            VECTOR(STORED(TYPE), WRITE_WIDTH) vector;
+            Element lane[WRITE_WIDTH];
+        } stored;
+        UNROLL for (uint lane = 0; lane < WRITE_WIDTH; lane++) stored.lane[lane] = cells[(y + lane) * pitch + x];
+        emit(to + (x * to_x + y * to_y), stored.vector, alpha, beta);
+    }
+#endif
+}

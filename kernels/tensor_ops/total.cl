@@ -1,0 +1,13 @@
+// Completes a reduction that only adds up `term` and blends the total into the tensor `sum`.
+
+INLINE void prepare(const Call* call, Offsets set, float* constants) { constants[0] = 0; }
+
+INLINE void accumulate(const Call* call, Values* sum, Inputs inputs, const Values* constants, float count) {
+    *sum += term(call, inputs);
+}
+
+INLINE void finish(const Call* call, Offsets set, const float* sum, float count, float* constants, bool writes) {
+    if (writes) write_sum(call, set, *sum, call->alpha, call->beta);
+}
+
+#include "elementwise/reduce.cl"

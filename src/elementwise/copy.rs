@@ -1,0 +1,41 @@
+//! Copying, scaling and filling tensors of any type and strides.
+
+use super::Operation;
+use crate::runtime::{Capabilities, Location, Plan, Program, Scalar};
+use crate::tensor::{DataType, Tensor};
+
+/// `to = alpha * from + beta * to`, bit for bit at alpha 1 and beta 0. Both have the same lengths and type.
+/// The operands are `from` and `to`; the scalars are alpha and beta.
+pub fn copy_plan(from: &Tensor, to: &Tensor, device: &Capabilities) -> Plan {
+    assert_eq!((from.lengths(), from.data_type()), (to.lengths(), to.data_type()));
+    let copy = |file| Operation::new(Program::new(file)).in_double(needs_double(to, device));
+    let (source, target) = (Location::operand(0), Location::operand(1));
+    let transposition = copy("elementwise/transpose.cl").tensor("from", source, from).tensor("to", target, to);
+    transposition.blending().transpose(device).unwrap_or_else(|| {
+        copy("elementwise/copy.cl").tensor("to", target, to).tensor("from", source, from).blending().map(device)
+    })
+}
+
+/// Multiplies operand 0 by beta, the second scalar. Beta 0 writes zeros without reading.
+pub fn scale_plan(tensor: &Tensor, device: &Capabilities) -> Plan {
+    affine_plan(tensor, Scalar::ZERO, device)
+}
+
+/// Operand 0 becomes `alpha + beta * itself`.
+pub fn fill_plan(tensor: &Tensor, device: &Capabilities) -> Plan {
+    affine_plan(tensor, Scalar::ALPHA, device)
+}
+
+fn affine_plan(tensor: &Tensor, fill: Scalar, device: &Capabilities) -> Plan {
+    Operation::new(Program::new("elementwise/scale.cl"))
+        .in_double(needs_double(tensor, device))
+        .tensor("y", Location::operand(0), tensor)
+        .scalar("fill", fill)
+        .scalar("beta", Scalar::BETA)
+        .map(device)
+}
+
+/// f32 would round integers above 2^24.
+fn needs_double(tensor: &Tensor, device: &Capabilities) -> bool {
+    device.has_f64 && matches!(tensor.data_type(), DataType::F64 | DataType::I32 | DataType::U32 | DataType::U64)
+}

@@ -1,0 +1,31 @@
+//! The two mechanisms behind every memory-bound operation, maps and reductions, and the copies built on them.
+//!
+//! On a GPU, their plans assume that each operand starts on a multiple of 32 bytes, as buffers and workspace slices do.
+
+mod copy;
+mod map;
+mod operation;
+mod problem;
+mod reduce;
+mod space;
+mod transpose;
+
+pub use copy::{copy_plan, fill_plan, scale_plan};
+pub use operation::Operation;
+pub use problem::{Planner, broadcast, check_float, check_output, conform, write_command};
+pub use reduce::Reduction;
+
+use crate::runtime::Capabilities;
+
+/// The widest access that a GPU makes.
+const VECTOR_BYTES: u64 = 16;
+
+/// The largest power of two up to `wanted` that the device allows in a work-group.
+fn group_size(wanted: u64, device: &Capabilities) -> u64 {
+    1 << wanted.min(device.max_work_group).ilog2()
+}
+
+/// Powers of two from `widest` down to 2.
+fn widths(widest: u64) -> impl Iterator<Item = u64> {
+    (1..=widest.ilog2()).rev().map(|power| 1 << power)
+}

@@ -1,0 +1,92 @@
+//! A kernel file bound to named tensors and scalars: the host's half of `kernels/elementwise/operands.cl`.
+
+use super::space::Space;
+use crate::runtime::{Launch, Location, Program, Scalar};
+use crate::tensor::Tensor;
+
+/// Where the lanes of a vector lie in one operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Lanes {
+    Adjacent,
+    Same,
+    TwoRows,
+    Scattered,
+    AlongRow,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Binding {
+    name: &'static str,
+    location: Location,
+    pub tensor: Tensor,
+}
+
+/// All tensors have one rank. The first has the full lengths and sets the order of the walk; the others may
+/// broadcast. The kernel can test for a tensor `x` with `#ifdef HAS_x`.
+#[derive(Clone, Debug)]
+pub struct Operation {
+    program: Program,
+    pub(super) bindings: Vec<Binding>,
+    scalars: Vec<(&'static str, Scalar)>,
+    in_double: bool,
+}
+
+impl Operation {
+    pub fn new(program: Program) -> Self {
+        Self { program, bindings: Vec::new(), scalars: Vec::new(), in_double: false }
+    }
+
+    pub fn tensor(mut self, name: &'static str, location: Location, tensor: &Tensor) -> Self {
+        self.program = self.program.flag(format!("HAS_{name}"), true);
+        self.bindings.push(Binding { name, location, tensor: tensor.clone() });
+        self
+    }
+
+    pub fn scalar(mut self, name: &'static str, scalar: Scalar) -> Self {
+        self.scalars.push((name, scalar));
+        self
+    }
+
+    /// Takes the call's first two scalars as `alpha` and `beta`.
+    pub fn blending(self) -> Self {
+        self.scalar("alpha", Scalar::ALPHA).scalar("beta", Scalar::BETA)
+    }
+
+    /// Computes in f64 instead of f32.
+    pub fn in_double(self, in_double: bool) -> Self {
+        Self { in_double, ..self }
+    }
+
+    pub(super) fn space(&self, wanted: impl Fn(usize) -> bool) -> Space {
+        Space::new(&Vec::from_iter(self.bindings.iter().map(|binding| &binding.tensor)), wanted)
+    }
+
+    /// The bytes of all tensors.
+    pub(super) fn bytes(&self) -> f64 {
+        self.bindings.iter().map(|binding| (binding.tensor.elements() * binding.tensor.data_type().size()) as f64).sum()
+    }
+
+    pub(super) fn program(&self, space: &Space, width: u64, lanes: impl Fn(usize) -> Lanes) -> Program {
+        let operand = |(slot, Binding { name, tensor, .. }): (usize, &Binding)| {
+            format!("X({name}, {}, {slot}, {}) ", tensor.data_type(), lanes(slot) as u8)
+        };
+        space
+            .define(self.program.clone())
+            .define("OPERANDS(X)", String::from_iter(self.bindings.iter().enumerate().map(operand)))
+            .define("SCALARS(X)", String::from_iter(self.scalars.iter().map(|(name, _)| format!("X({name}) "))))
+            .define("REAL", self.real())
+            .define("WIDTH", width)
+    }
+
+    pub(super) fn real(&self) -> &'static str {
+        if self.in_double { "double" } else { "float" }
+    }
+
+    /// Adds the arguments for `CALL_PARAMETERS`.
+    pub(super) fn bind(&self, launch: Launch, space: &Space) -> Launch {
+        let launch = launch.values(&space.words());
+        let launch = self.bindings.iter().fold(launch, |launch, binding| launch.buffer(binding.location));
+        let add = if self.in_double { Launch::double } else { Launch::float };
+        self.scalars.iter().fold(launch, |launch, &(_, scalar)| add(launch, scalar))
+    }
+}

@@ -1,0 +1,250 @@
+//! Plans for `kernels/elementwise/reduce.cl`.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::operation::Lanes;
+use super::space::Space;
+use super::{Operation, VECTOR_BYTES, group_size, widths};
+use crate::runtime::{Capabilities, Launch, Plan, Program};
+
+/// The most that a work-item adds up one after another. Rounding errors grow with it.
+const LONGEST_RUN: u64 = 256;
+
+/// Bytes of last-level cache that a compute unit can count on.
+const CACHE_PER_UNIT: f64 = 200e3;
+
+/// Bytes of loads that a GPU's compute unit needs in flight to get its share of the bandwidth.
+const IN_FLIGHT_PER_UNIT: f64 = 32e3;
+
+/// Work-items that a GPU's compute unit holds, at these kernels' register counts.
+const ITEMS_PER_UNIT: u64 = 1024;
+
+/// What the mechanism must know about a kernel file.
+#[derive(Clone, Copy, Debug)]
+pub struct Reduction {
+    /// Floats in the state of a set.
+    pub state: u64,
+    /// Floats that are known about a set. At least 1.
+    pub constants: u64,
+    /// Full tensors that a visit reads.
+    pub inputs: u64,
+    /// Whether a second pass writes every element.
+    pub applies: bool,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Division {
+    sets: u64,
+    visits: u64,
+    part_visits: u64,
+    blocks: u32,
+    parts: u32,
+    team_bits: u32,
+    merge_bits: u32,
+}
+
+/// How work-items share the sets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Teams {
+    group: u64,
+    /// The work-items on one part of one set.
+    team: u64,
+    parts: u64,
+}
+
+/// A reduction laid out for one device.
+struct Walk<'a> {
+    operation: &'a Operation,
+    reduction: Reduction,
+    device: &'a Capabilities,
+    space: Space,
+    /// The leading axes of the space: those of the sets if `in_columns`, else those within a set.
+    inner_rank: usize,
+    in_columns: bool,
+    width: u64,
+    sets: u64,
+    /// The vectors of one set.
+    visits: u64,
+}
+
+impl Operation {
+    /// Ways to reduce over the axes for which `is_reduced` holds.
+    pub fn reduce(&self, is_reduced: impl Fn(usize) -> bool, reduction: Reduction, device: &Capabilities) -> Vec<Plan> {
+        let walk = Walk::new(self, is_reduced, reduction, device);
+        let mut choices = if device.is_cpu { vec![walk.cpu_teams()] } else { walk.gpu_teams() };
+        choices.sort();
+        choices.dedup();
+        choices.into_iter().map(|teams| walk.plan(teams)).collect()
+    }
+}
+
+impl<'a> Walk<'a> {
+    fn new(
+        operation: &'a Operation,
+        is_reduced: impl Fn(usize) -> bool,
+        reduction: Reduction,
+        device: &'a Capabilities,
+    ) -> Self {
+        let rank = if device.is_cpu { 2 } else { 1 };
+        let members = operation.space(&is_reduced).padded(rank);
+        let sets = operation.space(|axis| !is_reduced(axis)).padded(rank);
+        let (set_count, set_size) = (sets.elements(), members.elements());
+        let in_columns = set_size == 1 || set_count > 1 && sets.axes[0].strides[0] < members.axes[0].strides[0];
+        let (inner, outer) = if in_columns { (sets, members) } else { (members, sets) };
+        let inner_rank = inner.axes.len();
+        let space = Space { axes: [inner.axes, outer.axes].concat() };
+
+        let divides = |width: &u64| space.axes[0].length.is_multiple_of(*width);
+        let width = if device.is_cpu {
+            [16, 4].into_iter().find(divides)
+        } else {
+            let widest = VECTOR_BYTES / operation.bindings[0].tensor.data_type().size();
+            widths(widest).find(|&width| space.has_vectors_along(0, 0, width))
+        };
+        let width = width.unwrap_or(1);
+        let visits = if in_columns { set_size } else { set_size / width };
+        Self { operation, reduction, device, space, inner_rank, in_columns, width, sets: set_count, visits }
+    }
+
+    fn sets_per_item(&self) -> u64 {
+        if self.in_columns { self.width } else { 1 }
+    }
+
+    fn vector_bytes(&self) -> u64 {
+        self.width * self.operation.bindings[0].tensor.data_type().size()
+    }
+
+    /// Visits whose loads are issued together.
+    fn depth(&self) -> u64 {
+        let by_size = if self.vector_bytes() < VECTOR_BYTES { 8 } else { 4 };
+        if self.device.is_cpu { 1 } else { by_size / self.reduction.inputs.min(2) }
+    }
+
+    fn blocks(&self, teams: Teams) -> u64 {
+        (self.sets / self.sets_per_item()).div_ceil(teams.group / teams.team)
+    }
+
+    fn cpu_teams(&self) -> Teams {
+        Teams { group: 1, team: 1, parts: self.visits.div_ceil(LONGEST_RUN) }
+    }
+
+    fn gpu_teams(&self) -> Vec<Teams> {
+        let board_bytes = 4 * (1 + self.sets_per_item() * self.reduction.state);
+        let largest = if self.device.nvidia.is_some() { 1024 } else { 256 };
+        let largest = group_size(largest.min(self.device.local_bytes / board_bytes).max(1), self.device);
+        let usual = largest.min(256);
+        // Neighbouring work-items must fill a stretch of memory between them.
+        let columns = |bytes: u64| (bytes / self.vector_bytes()).min((self.sets / self.width).next_power_of_two());
+        let (fewest_teams, usual_teams) = if self.in_columns { (columns(64), columns(256)) } else { (1, 1) };
+        let team_for = |run: u64, most: u64| self.visits.div_ceil(run).next_power_of_two().min(most.max(1));
+
+        let mut choices = Vec::new();
+        for teams in [fewest_teams, fewest_teams.max(usual_teams / 2)] {
+            for batches in [1, 2, 4, 16] {
+                for most in [largest, largest / 2] {
+                    let team = team_for(batches * self.depth(), most / teams);
+                    choices.push(Teams { group: (team * teams).clamp(usual, largest), team, parts: 1 });
+                }
+            }
+        }
+        let team = team_for(self.depth(), usual / usual_teams);
+        let whole = Teams { group: usual, team, parts: 1 };
+        for waves in [1, 2, 4] {
+            let groups = waves * self.device.compute_units * ITEMS_PER_UNIT / usual;
+            let parts = (groups / self.blocks(whole)).min(self.visits / (team * self.depth()));
+            choices.push(Teams { parts: parts.max(self.visits.div_ceil(team * LONGEST_RUN)), ..whole });
+        }
+        choices.retain(|teams| self.visits <= teams.parts * teams.team * LONGEST_RUN);
+        choices
+    }
+
+    fn program(&self, teams: Teams, merge_group: u64) -> Program {
+        let lanes = |operand: usize| match self.space.axes[0].strides[operand] {
+            _ if self.device.is_cpu => Lanes::AlongRow,
+            0 => Lanes::Same,
+            _ if self.space.has_vectors_along(0, operand, self.width) => Lanes::Adjacent,
+            _ => Lanes::AlongRow,
+        };
+        self.operation
+            .program(&self.space, self.width, lanes)
+            .define("STATE", self.reduction.state)
+            .define("CONSTANTS", self.reduction.constants)
+            .flag("APPLIES", self.reduction.applies)
+            .flag("IN_COLUMNS", self.in_columns)
+            .flag("IN_PARTS", teams.parts > 1)
+            .flag("SHUFFLES", self.device.nvidia.is_some())
+            .define("INNER_RANK", self.inner_rank)
+            .define("DEPTH", self.depth())
+            .define("GROUP", teams.group)
+            .define("MERGE_GROUP", merge_group)
+    }
+
+    fn plan(&self, teams: Teams) -> Plan {
+        let Teams { group, team, parts } = teams;
+        let part_visits = self.visits.div_ceil(parts).next_multiple_of(team);
+        let (parts, blocks) = (self.visits.div_ceil(part_visits), self.blocks(teams));
+        let teams = Teams { parts, ..teams };
+        let merge_group = group_size(if self.device.is_cpu { 64 } else { 256 }, self.device);
+        let merge_team = parts.next_power_of_two().min(merge_group);
+        let division = Division {
+            sets: self.sets,
+            visits: self.visits,
+            part_visits,
+            blocks: blocks as u32,
+            parts: parts as u32,
+            team_bits: team.ilog2(),
+            merge_bits: merge_team.ilog2(),
+        };
+        let program = self.program(teams, merge_group);
+        let launch = |kernel, groups, group| {
+            self.operation.bind(Launch::new(program.clone(), kernel, groups, group), &self.space).value(division)
+        };
+
+        let mut plan = Plan::new(format!("group{group}-team{team}-parts{parts}"));
+        if parts == 1 {
+            plan.launches.push(launch("reduce_whole", blocks, group));
+        } else {
+            let partials = plan.reserve(4 * self.sets * (1 + self.reduction.state) * parts);
+            let results = plan.reserve(4 * self.sets * self.reduction.constants);
+            let stages = [
+                ("reduce_parts", blocks * parts, group),
+                ("merge_parts", (self.sets * merge_team).div_ceil(merge_group), merge_group),
+                ("apply_parts", blocks * parts, group),
+            ];
+            for (kernel, groups, group) in stages.into_iter().take(2 + usize::from(self.reduction.applies)) {
+                plan.launches.push(launch(kernel, groups, group).buffer(partials).buffer(results));
+            }
+        }
+        plan.seconds = plan.launches.len() as f64 * self.device.launch_seconds() + self.streaming_seconds(teams);
+        plan
+    }
+
+    fn streaming_seconds(&self, teams: Teams) -> f64 {
+        let (device, units) = (self.device, self.device.compute_units as f64);
+        let visit_bytes = (self.reduction.inputs * self.vector_bytes()) as f64;
+        let input_bytes = (self.sets / self.sets_per_item() * self.visits) as f64 * visit_bytes;
+        let groups = (self.blocks(teams) * teams.parts) as f64;
+        let resident_groups = groups.min(units * (ITEMS_PER_UNIT / teams.group) as f64);
+        let run = self.visits as f64 / (teams.parts * teams.team) as f64;
+
+        // The second pass finds some of its inputs in registers, and some in the cache at a fraction of the cost.
+        let held = if teams.parts == 1 { (self.depth() as f64 / run).min(1.0) } else { 0.0 };
+        let reuse_distance = if teams.parts == 1 { input_bytes * resident_groups / groups } else { input_bytes };
+        let cached = (units * CACHE_PER_UNIT / reuse_distance).min(1.0);
+        let read_again = if self.reduction.applies { (1.0 - held) * (1.0 - 0.8 * cached) } else { 0.0 };
+        let seconds = (self.operation.bytes() + read_again * input_bytes) / device.bandwidth();
+        if device.is_cpu {
+            return seconds;
+        }
+
+        let in_flight = resident_groups * teams.group as f64 * run.min(self.depth() as f64) * visit_bytes;
+        let busy = (in_flight / (units * IN_FLIGHT_PER_UNIT)).min(2.0 * groups / units).min(1.0);
+        // Memory idles while a team merges, unless other work-groups share its compute unit.
+        let merges = (self.sets_per_item() as f64).sqrt() * f64::from(teams.team.ilog2());
+        let merging = 0.1 * merges / run * (teams.group as f64 / 256.0);
+        let stretch = (teams.group / teams.team * self.vector_bytes()) as f64;
+        let scattering = if self.in_columns { 16.0 / stretch } else { 0.0 };
+        seconds / busy * (1.0 + merging + scattering)
+    }
+}

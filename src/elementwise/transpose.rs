@@ -1,0 +1,85 @@
+//! Plans for `kernels/elementwise/transpose.cl`.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::operation::Lanes;
+use super::{Operation, VECTOR_BYTES, group_size, widths};
+use crate::runtime::{Capabilities, Divisor, Launch, Plan};
+
+const FROM: usize = 0;
+const TO: usize = 1;
+
+/// The side of a square tile.
+const SIDE: u64 = 64;
+
+/// Smaller planes leave most of a work-group idle, and are near enough in memory for caches to serve a plain copy.
+const SMALLEST_PLANE: u64 = 256;
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Tile {
+    width: u32,
+    height: u32,
+    row: Divisor,
+    column: Divisor,
+}
+
+impl Operation {
+    /// Copies the first tensor to the second by tiles, if their innermost axes differ.
+    pub(super) fn transpose(&self, device: &Capabilities) -> Option<Plan> {
+        let mut space = self.space(|_| true);
+        let innermost =
+            (0..space.axes.len()).min_by_key(|&axis| space.axes[axis].strides[TO]).filter(|&axis| axis > 0)?;
+        space.axes[1..=innermost].rotate_right(1);
+        let mut space = space.padded(if device.is_cpu { 4 } else { 3 });
+        let (width, height) = (space.axes[0].length, space.axes[1].length);
+
+        let data_type = self.bindings[FROM].tensor.data_type();
+        let cell_bytes = data_type.size().max(4);
+        let elements = SIDE * SIDE * 4 / cell_bytes;
+        let cells = elements + elements / 8;
+        if width * height < SMALLEST_PLANE || !device.is_cpu && cells * cell_bytes > device.local_bytes {
+            return None;
+        }
+        let (group, widest) =
+            if device.is_cpu { (1, 1) } else { (group_size(256, device), VECTOR_BYTES / data_type.size()) };
+        let access_width = |axis, operand| widths(widest).find(|&width| space.has_vectors_along(axis, operand, width));
+        let read_width = access_width(0, FROM).unwrap_or(1);
+        let write_width = access_width(1, TO).unwrap_or(1);
+
+        let tile_width = cut(width, (elements / height).max(SIDE), read_width);
+        let tile_height = cut(height, (elements / tile_width).min(cells / (tile_width | 1)), write_width);
+        let program = self
+            .program(&space, 1, |_| Lanes::Adjacent)
+            .define("TYPE", data_type)
+            .define("CELL", if data_type.size() < 4 { "int" } else { "Element" })
+            .define("CELLS", cells)
+            .define("ELEMENTS", elements)
+            .define("GROUP", group)
+            .define("READ_WIDTH", read_width)
+            .define("WRITE_WIDTH", write_width);
+        let tile = Tile {
+            width: tile_width as u32,
+            height: tile_height as u32,
+            row: Divisor::new(tile_width / read_width),
+            column: Divisor::new(tile_height / write_width),
+        };
+        space.axes[0].length = width.div_ceil(tile_width);
+        space.axes[1].length = height.div_ceil(tile_height);
+        let launch = self.bind(Launch::new(program, "transpose", space.elements(), group), &space);
+        Some(Plan::single(
+            "transpose",
+            launch.value(tile).value(width).value(height),
+            device.roofline(0.0, self.bytes()),
+        ))
+    }
+}
+
+/// The size of nearly equal pieces of `length`: at most `most`, and whole vectors or better.
+fn cut(length: u64, most: u64, vector: u64) -> u64 {
+    if length <= most {
+        return length;
+    }
+    let unit = if most >= 16 { 16 } else { vector };
+    length.div_ceil(length.div_ceil(most / unit * unit)).next_multiple_of(unit)
+}

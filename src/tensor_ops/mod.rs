@@ -1,0 +1,11 @@
+//! Arithmetic on whole tensors: copying, filling, combining two, and summing, which is also a bias's gradient.
+
+mod combine;
+mod fill;
+mod sum;
+mod transform;
+
+pub use combine::{Combine, Operator};
+pub use fill::Fill;
+pub use sum::Sum;
+pub use transform::Transform;
