@@ -13,9 +13,6 @@ const HEADERS: [[&str; 3]; 2] = [
 #[test]
 fn the_headers_are_up_to_date() {
     for [header, settings, module] in HEADERS {
-        if !fs::exists(module).unwrap() {
-            continue;
-        }
         let builder = Builder::new().with_config(Config::from_file(settings).unwrap()).with_src(module);
         let mut generated = Vec::new();
         builder.generate().unwrap().write(&mut generated);

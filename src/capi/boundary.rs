@@ -30,20 +30,21 @@ macro_rules! versioned {
 
 /// Runs the body of an export. Messages name the function in which the closure is written.
 pub(super) fn guard<F: FnOnce() -> Result<()>>(body: F) -> miopenStatus_t {
+    catch(body).err().unwrap_or(miopenStatus_t::miopenStatusSuccess)
+}
+
+/// [`guard`], for an export that does not return a status.
+pub(super) fn catch<T, F: FnOnce() -> Result<T>>(body: F) -> Result<T, miopenStatus_t> {
     let closure = type_name::<F>();
     if *TRACING {
         log::write_line(format_args!("MIOpen(OpenCL): {}", enclosing_function(closure)));
     }
     match catch_unwind(AssertUnwindSafe(body)) {
-        Ok(Ok(())) => miopenStatus_t::miopenStatusSuccess,
-        Ok(Err(error)) => {
-            report(closure, &error.to_string());
-            (&error).into()
-        }
+        Ok(outcome) => outcome.map_err(|error| report(closure, &error.to_string(), (&error).into())),
         Err(panic) => {
             let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-            report(closure, &format!("internal error: {}", message.unwrap_or("a panic")));
-            miopenStatus_t::miopenStatusInternalError
+            let message = format!("internal error: {}", message.unwrap_or("a panic"));
+            Err(report(closure, &message, miopenStatus_t::miopenStatusInternalError))
         }
     }
 }
@@ -54,11 +55,12 @@ fn enclosing_function(closure: &str) -> &str {
 }
 
 #[cold]
-fn report(closure: &str, message: &str) {
+fn report(closure: &str, message: &str, status: miopenStatus_t) -> miopenStatus_t {
     let message = format!("{}: {}", enclosing_function(closure), message.trim_end().replace('\0', ""));
     log::write_line(format_args!("MIOpen Error: {message}"));
     // A call from a C++ static destructor finds the thread's storage gone.
     let _ = LAST_ERROR.try_with(|last| last.replace(CString::new(message).unwrap_or_default()));
+    status
 }
 
 /// Valid until the next failure on this thread.

@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 
+use opencl3::types::cl_command_queue;
 use parking_lot::Mutex;
 
 use super::allocator::Allocator;
@@ -23,9 +24,6 @@ versioned!(
     miopenGetKernelTime,
     miopenEnableProfiling,
 );
-
-/// cbindgen:ignore
-pub type cl_command_queue = *mut c_void;
 
 /// The queue on which a handle's work runs.
 pub type miopenAcceleratorQueue_t = cl_command_queue;
@@ -98,7 +96,7 @@ pub unsafe extern "C" fn miopenCreateWithStream(
 /// Frees a handle and releases its queue, without waiting for the work on it. Null is allowed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn miopenDestroy(handle: miopenHandle_t) -> miopenStatus_t {
-    guard(|| unsafe { arg!(handle).destroy() })
+    guard(|| unsafe { arg!(handle).destroy().map(|()| streams::release_abandoned()) })
 }
 
 /// Moves a handle to another queue, which may belong to another context or device. It retains the new queue and

@@ -16,6 +16,9 @@ mod boundary;
 mod allocator;
 mod streams;
 
+/// cbindgen:ignore
+mod gemm;
+
 // The header lists the families in this order.
 
 mod status;
@@ -26,6 +29,7 @@ mod tensor;
 
 pub use allocator::{miopenAllocatorFunction, miopenDeallocatorFunction};
 use boundary::guard;
+pub use gemm::*;
 pub use handle::*;
 pub use status::*;
 pub use tensor::*;
