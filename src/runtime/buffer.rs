@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::ptr;
 
 use opencl3::{command_queue, memory, types::CL_BLOCKING};
@@ -44,6 +45,12 @@ impl BufferRef<'_> {
         Self { offset: self.offset.saturating_add(bytes), ..self }
     }
 
+    /// What a kernel writes to a read-only buffer may be lost without a word.
+    pub fn check_writable(self, name: &str) -> Result<()> {
+        let flags = memory::get_mem_object_info(self.raw, memory::CL_MEM_FLAGS).during("clGetMemObjectInfo")?;
+        require!(flags.to_ulong() & memory::CL_MEM_READ_ONLY == 0, "{name} is written, but is CL_MEM_READ_ONLY")
+    }
+
     /// Checks that kernels on `queue` can reach `bytes` bytes from here.
     pub fn check(self, name: &str, bytes: u64, queue: &Queue) -> Result<()> {
         require!(!self.is_null(), "{name} is null")?;
@@ -57,6 +64,10 @@ impl BufferRef<'_> {
     }
 }
 
+fn shortage(bytes: u64, code: i32) -> Error {
+    Error::OutOfMemory(format!("cannot allocate {bytes} bytes: {}", cl3::error_codes::error_text(code)))
+}
+
 #[derive(Debug)]
 pub struct Buffer {
     object: Object,
@@ -68,11 +79,20 @@ impl Buffer {
         let (context, size) = (queue.raw_context(), bytes.max(1) as usize);
         // SAFETY: no host memory is involved.
         let created = unsafe { memory::create_buffer(context, memory::CL_MEM_READ_WRITE, size, ptr::null_mut()) };
-        let raw = created.map_err(|code| {
-            Error::OutOfMemory(format!("cannot allocate {bytes} bytes: {}", cl3::error_codes::error_text(code)))
-        })?;
+        let raw = created.map_err(|code| shortage(bytes, code))?;
         // SAFETY: the buffer is new.
         Ok(Self { object: unsafe { Object::adopt(raw, memory::release_mem_object) }, bytes })
+    }
+
+    /// Drivers may put an allocation off until the first command that uses it. This is such a command, which
+    /// clears one byte. It does not wait, because the queue may be held up by an event that the caller sets later.
+    pub(super) fn commit(&self, queue: &Queue) -> Result<Event> {
+        let (raw, zero) = (self.object.raw(), ptr::from_ref(&0_u8).cast());
+        // SAFETY: OpenCL copies the pattern, and the event is new.
+        unsafe {
+            let done = command_queue::enqueue_fill_buffer(queue.raw(), raw, zero, 1, 0, 1, 0, ptr::null());
+            Ok(Event::adopt(done.map_err(|code| shortage(self.bytes, code))?))
+        }
     }
 
     pub fn with_contents(queue: &Queue, contents: &[u8]) -> Result<Self> {
@@ -112,14 +132,19 @@ impl Buffer {
 
     /// The contents, once everything on `queue` has finished.
     pub fn read(&self, queue: &Queue) -> Result<Vec<u8>> {
+        self.read_range(queue, 0..self.bytes)
+    }
+
+    pub fn read_range(&self, queue: &Queue, range: Range<u64>) -> Result<Vec<u8>> {
         queue.finish()?;
-        let mut contents = vec![0; self.bytes as usize];
+        let mut contents = vec![0; (range.end - range.start) as usize];
         if !contents.is_empty() {
             let (raw, into, size) = (self.object.raw(), contents.as_mut_ptr().cast(), contents.len());
+            let at = range.start as usize;
             // SAFETY: the read blocks, so `contents` outlives it.
             unsafe {
                 let done =
-                    command_queue::enqueue_read_buffer(queue.raw(), raw, CL_BLOCKING, 0, size, into, 0, ptr::null());
+                    command_queue::enqueue_read_buffer(queue.raw(), raw, CL_BLOCKING, at, size, into, 0, ptr::null());
                 Event::adopt(done.during("clEnqueueReadBuffer")?);
             }
         }

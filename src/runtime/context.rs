@@ -2,17 +2,14 @@
 
 use std::ffi::c_void;
 use std::num::NonZeroUsize;
-use std::ptr;
 use std::sync::{Arc, OnceLock, Weak};
 
 use lru::LruCache;
-use opencl3::program;
 use parking_lot::Mutex;
 
 use super::object::Object;
-use super::{Device, Dialect, Program};
+use super::{Device, Program, compiler};
 use crate::error::{During, Error, Result};
-use crate::log;
 
 const CACHED_PROGRAMS: NonZeroUsize = NonZeroUsize::new(512).unwrap();
 
@@ -57,51 +54,11 @@ impl Context {
     /// Builds `program` once, however many threads ask for it.
     pub fn program(&self, program: &Program) -> Result<Arc<Object>> {
         let slot = self.programs.lock().get_or_insert_ref(program, Slot::default).clone();
-        let built = slot.get_or_init(|| self.compile(program).map(Arc::new)).clone();
+        let built = slot.get_or_init(|| compiler::build(self, program).map(Arc::new)).clone();
         // A compiler's refusal would only repeat, but a shortage of memory may pass.
         if built.as_ref().is_err_and(|error| !matches!(error, Error::Build { .. })) {
             self.programs.lock().pop(program);
         }
         built
     }
-
-    fn compile(&self, program: &Program) -> Result<Object> {
-        log!(Info, "compiling {}", program.file);
-        let source = program.source(&self.device.capabilities);
-        let created =
-            program::create_program_with_source(self.raw(), &[&source]).during("clCreateProgramWithSource")?;
-        let built = self.build(created, program)?;
-        match program.dialect {
-            Dialect::OpenCl => Ok(built),
-            Dialect::Sm90a => {
-                let ptx = Program::retarget(&String::from_utf8_lossy(&binary(&built)?));
-                self.load(ptx.as_bytes(), program)
-            }
-        }
-    }
-
-    fn load(&self, binary: &[u8], program: &Program) -> Result<Object> {
-        // SAFETY: the device belongs to the context.
-        let created = unsafe { program::create_program_with_binary(self.raw(), &[self.device.id()], &[binary]) };
-        self.build(created.during("clCreateProgramWithBinary")?, program)
-    }
-
-    fn build(&self, created: *mut c_void, program: &Program) -> Result<Object> {
-        // SAFETY: both callers have just created the program.
-        let object = unsafe { Object::adopt(created, program::release_program) };
-        // Some compilers print their warnings on the caller's stderr.
-        match program::build_program(created, &[self.device.id()], c"-w", None, ptr::null_mut()) {
-            Err(cl3::error_codes::CL_BUILD_PROGRAM_FAILURE | cl3::error_codes::CL_INVALID_BINARY) => {
-                let log = program::get_program_build_info(created, self.device.id(), program::CL_PROGRAM_BUILD_LOG);
-                Err(Error::Build { file: program.file, log: log.map(String::from).unwrap_or_default() })
-            }
-            other => other.during("clBuildProgram").map(|()| object),
-        }
-    }
-}
-
-/// The binary for the one device that the program was built for.
-fn binary(built: &Object) -> Result<Vec<u8>> {
-    let all = program::get_program_info(built.raw(), program::CL_PROGRAM_BINARIES).during("clGetProgramInfo")?;
-    Ok(all.to_vec_vec_uchar().into_iter().find(|binary| !binary.is_empty()).unwrap_or_default())
 }

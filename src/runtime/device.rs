@@ -1,6 +1,10 @@
 //! Finding devices, and what solvers may know about one.
 
+use std::sync::LazyLock;
+
+use cl3::platform::{self, cl_platform_id};
 use opencl3::device::{self, cl_device_id};
+use parking_lot::Mutex;
 
 use crate::error::{During, Error, Result};
 
@@ -55,6 +59,8 @@ impl Capabilities {
 pub struct Device {
     // An address, because device ids may cross threads and raw pointers may not.
     id: usize,
+    /// Everything about the device and its driver that a compiled program may depend on.
+    pub(super) identity: String,
     pub capabilities: Capabilities,
 }
 
@@ -85,24 +91,37 @@ impl Device {
             has_f64: has("cl_khr_fp64"),
             nvidia,
         };
-        Ok(Self { id: id as usize, capabilities })
+        let platform = info(device::CL_DEVICE_PLATFORM)?.to_ptr() as cl_platform_id;
+        let platform = platform::get_platform_info(platform, platform::CL_PLATFORM_VERSION);
+        let (platform, version) = (platform.during("clGetPlatformInfo")?, info(device::CL_DEVICE_VERSION)?);
+        let identity = format!("{}\n{}\n{platform}\n{version}\n{extensions}", capabilities.name, capabilities.driver);
+        Ok(Self { id: id as usize, identity, capabilities })
     }
 
     pub(super) fn id(&self) -> cl_device_id {
         self.id as cl_device_id
     }
 
-    /// Every device of every platform, in the order that `MIOPEN_CL_DEVICE` counts them.
+    /// Every usable device of every platform, in the order that `MIOPEN_CL_DEVICE` counts them.
     pub fn all() -> Result<Vec<Self>> {
-        let platforms = cl3::platform::get_platform_ids();
-        let platforms = match platforms {
+        // Loaders and drivers start up inside these calls, and some report no devices to a thread that joins in.
+        static STARTING: LazyLock<Mutex<()>> = LazyLock::new(|| {
+            super::pocl::provide_cache_folder();
+            Mutex::new(())
+        });
+        let _alone = STARTING.lock();
+        let platforms = match platform::get_platform_ids() {
             Err(cl3::error_codes::CL_PLATFORM_NOT_FOUND_KHR) => Vec::new(),
             other => other.during("clGetPlatformIDs")?,
         };
-        // One broken platform must not hide the others.
+        let is_usable = |&id: &cl_device_id| {
+            let has = |name| device::get_device_info(id, name).is_ok_and(|answer| answer.to_uint() != 0);
+            has(device::CL_DEVICE_AVAILABLE) && has(device::CL_DEVICE_COMPILER_AVAILABLE)
+        };
+        // One broken platform or device must not hide the others.
         let ids =
             platforms.into_iter().flat_map(|platform| device::get_device_ids(platform, device::CL_DEVICE_TYPE_ALL));
-        ids.flatten().map(Self::query).collect()
+        Ok(ids.flatten().filter(is_usable).flat_map(Self::query).collect())
     }
 
     /// The device that `MIOPEN_CL_DEVICE` names, or else the strongest, GPUs first.

@@ -9,8 +9,9 @@ use smallvec::SmallVec;
 
 use super::object::Object;
 use super::plan::Argument;
-use super::{BufferRef, Event, Launch, Plan, Queue, Scalar};
-use crate::error::{During, Result};
+use super::scratch::Scratch;
+use super::{Buffer, BufferRef, Device, Event, Launch, Plan, Queue, Scalar};
+use crate::error::{During, Error, Result};
 
 /// The arguments that change from call to call.
 #[derive(Clone, Copy)]
@@ -104,6 +105,26 @@ impl Step {
         Ok(step)
     }
 
+    /// A launch that the device would refuse must fail now, while another plan can still take over.
+    fn check_limits(&self, launch: &Launch, device: &Device) -> Result<()> {
+        let within = |what: &str, needed: u64, most: u64| {
+            let excess = || format!("{} needs {needed} {what}, but the device allows {most}", launch.kernel);
+            if needed <= most { Ok(()) } else { Err(Error::NotImplemented(excess())) }
+        };
+        let (items, capabilities) = (launch.group_size.iter().product(), &device.capabilities);
+        within("work-items in a group", items, capabilities.max_work_group)?;
+        // NVIDIA's driver runs kernels far beyond the limits that it reports for them, and has others of its own.
+        if capabilities.nvidia.is_some() {
+            within("groups", launch.groups[0], i32::MAX as u64)?;
+            return within("groups along a later axis", launch.groups[1].max(launch.groups[2]), u16::MAX.into());
+        }
+        let info = |what| {
+            kernel::get_kernel_work_group_info(self.kernel.raw(), device.id(), what).during("clGetKernelWorkGroupInfo")
+        };
+        within("work-items in a group", items, info(kernel::CL_KERNEL_WORK_GROUP_SIZE)?.to_size() as u64)?;
+        within("bytes of local memory", info(kernel::CL_KERNEL_LOCAL_MEM_SIZE)?.to_ulong(), capabilities.local_bytes)
+    }
+
     fn set_raw(&self, index: u32, size: usize, value: *const c_void) -> Result<()> {
         // SAFETY: `value` is null or points to `size` bytes, which OpenCL copies.
         unsafe { kernel::set_kernel_arg(self.kernel.raw(), index, size, value) }.during("clSetKernelArg")
@@ -139,7 +160,11 @@ fn as_list(events: &[*mut c_void]) -> (u32, *const *mut c_void) {
 impl Queue {
     /// Builds the plan's programs, unless they are cached, and prepares its kernels.
     pub fn load(&self, plan: &Plan) -> Result<Executable> {
-        let steps = plan.launches.iter().map(|launch| Step::new(&*self.context.program(&launch.program)?, launch));
+        // OpenCL 1.2 takes an empty launch for an error.
+        let steps = plan.launches.iter().filter(|launch| !launch.groups.contains(&0)).map(|launch| {
+            let step = Step::new(&*self.context.program(&launch.program)?, launch)?;
+            step.check_limits(launch, &self.context.device).map(|()| step)
+        });
         Ok(Executable { steps: steps.collect::<Result<_>>()?, workspace: plan.workspace })
     }
 
@@ -165,32 +190,37 @@ impl Queue {
     fn enqueue(&self, executable: &Executable, call: &Call) -> Result<SmallVec<[Event; 4]>> {
         let mut scratch = self.scratch.lock();
         let uses_scratch = executable.workspace > call.workspace_bytes;
+        let Scratch { buffer, last_use } =
+            if uses_scratch { scratch.reserve(self, executable.workspace)? } else { &mut scratch };
+        let workspace = buffer.as_ref().filter(|_| uses_scratch).map_or(call.workspace, Buffer::as_ref);
         let mut wait_for: SmallVec<[_; 4]> = call.events.map_or(&[][..], |events| events.wait_for).into();
-        wait_for.extend(scratch.last_use.iter().filter(|_| uses_scratch).map(Event::raw));
-        let workspace = if uses_scratch { scratch.reserve(self, executable.workspace)? } else { call.workspace };
+        wait_for.extend(last_use.iter().filter(|_| uses_scratch).map(Event::raw));
 
         let fenced = self.out_of_order && call.events.is_none();
         if fenced {
             self.barrier()?;
         }
         let wants_event = call.events.is_some_and(|events| events.wants_event);
-        let mut events = SmallVec::new();
+        let mut events = SmallVec::<[Event; 4]>::new();
         for (index, step) in executable.steps.iter().enumerate() {
             step.bind(call, workspace)?;
             // An event costs the driver time, so none is made unless something needs it.
             let needs_event = self.out_of_order || call.timed || wants_event && index + 1 == executable.steps.len();
             events.extend(self.launch(step, &wait_for, needs_event)?);
             wait_for.clear();
-            wait_for.extend(events.last().filter(|_| self.out_of_order).map(Event::raw));
+            if let Some(done) = events.last().filter(|_| self.out_of_order) {
+                wait_for.push(done.raw());
+                // After every launch, because the next one may fail while this one is still in flight.
+                if uses_scratch {
+                    *last_use = Some(done.retained()?);
+                }
+            }
         }
         if executable.steps.is_empty() && call.events.is_some() {
             events.push(self.marker(&wait_for)?);
         }
         if fenced {
             self.barrier()?;
-        }
-        if uses_scratch && self.out_of_order {
-            scratch.last_use = Some(self.marker(&wait_for)?);
         }
         Ok(events)
     }

@@ -1,12 +1,15 @@
 //! Everything that talks to OpenCL: devices, programs, buffers, and the execution of plans.
 
 mod buffer;
+mod compiler;
 mod context;
 mod device;
+mod disk_cache;
 mod divisor;
 mod executor;
 mod object;
 mod plan;
+mod pocl;
 mod program;
 mod queue;
 mod scratch;

@@ -4,6 +4,10 @@
 
 use std::ffi::c_void;
 
+use cl3::event;
+
+use crate::error::During;
+
 type Release = unsafe fn(*mut c_void) -> Result<(), i32>;
 
 /// One reference to an OpenCL object, given up on drop.
@@ -45,11 +49,20 @@ impl Event {
     /// The caller owns a reference to the event `raw`.
     pub(super) unsafe fn adopt(raw: *mut c_void) -> Self {
         // SAFETY: passed on from the caller.
-        Self(unsafe { Object::adopt(raw, cl3::event::release_event) })
+        Self(unsafe { Object::adopt(raw, event::release_event) })
     }
 
     pub(super) fn raw(&self) -> *mut c_void {
         self.0.raw()
+    }
+
+    pub(super) fn retained(&self) -> crate::error::Result<Self> {
+        // SAFETY: the event is live, and the reference adopted is the one just taken.
+        unsafe { event::retain_event(self.raw()).during("clRetainEvent").map(|()| Self::adopt(self.raw())) }
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        event::get_event_info(self.raw(), event::CL_EVENT_COMMAND_EXECUTION_STATUS).is_ok_and(|it| it.to_int() < 0)
     }
 
     /// Hands the reference to a C caller.

@@ -1,6 +1,6 @@
 //! The workspace that a queue keeps for calls that bring none.
 
-use super::{Buffer, BufferRef, Event, Queue};
+use super::{Buffer, Event, Queue};
 use crate::error::Result;
 
 /// The most that the library allocates for one queue, in bytes.
@@ -8,17 +8,34 @@ pub const SCRATCH_LIMIT: u64 = 256 << 20;
 
 #[derive(Default)]
 pub(super) struct Scratch {
-    buffer: Option<Buffer>,
+    pub buffer: Option<Buffer>,
     /// On an out-of-order queue, what the next user must wait for.
     pub last_use: Option<Event>,
 }
 
 impl Scratch {
-    pub fn reserve(&mut self, queue: &Queue, bytes: u64) -> Result<BufferRef<'_>> {
+    /// Makes sure that there is a buffer of at least this size.
+    pub fn reserve(&mut self, queue: &Queue, bytes: u64) -> Result<&mut Self> {
+        // A call whose wait list failed would pass its failure on to every call that waited for it.
+        let is_usable = !self.last_use.as_ref().is_some_and(Event::has_failed);
         // OpenCL keeps a released buffer until the work in flight on it is done.
-        let kept = self.buffer.take().filter(|buffer| buffer.bytes() >= bytes);
+        let kept = self.buffer.take().filter(|buffer| is_usable && buffer.bytes() >= bytes);
+        self.buffer = Some(kept.map_or_else(|| self.allocate(queue, bytes), Ok)?);
+        Ok(self)
+    }
+
+    fn allocate(&mut self, queue: &Queue, bytes: u64) -> Result<Buffer> {
         // Doubling keeps a run of growing problems from allocating on every call.
-        let grow = || Buffer::new(queue, bytes.next_power_of_two().min(SCRATCH_LIMIT).max(bytes));
-        Ok(self.buffer.insert(kept.map_or_else(grow, Ok)?).as_ref())
+        let roomy = bytes.next_power_of_two().min(SCRATCH_LIMIT).min(queue.capabilities().max_buffer_bytes);
+        let buffer = Buffer::new(queue, roomy.max(bytes))?;
+        self.last_use = Some(buffer.commit(queue)?).filter(|_| queue.out_of_order);
+        Ok(buffer)
+    }
+}
+
+impl Queue {
+    /// Shows a shortage of scratch memory before a plan has touched any output.
+    pub fn reserve_scratch(&self, bytes: u64) -> Result<()> {
+        self.scratch.lock().reserve(self, bytes).map(drop)
     }
 }

@@ -9,7 +9,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
 
 /// How the names of files that are still being written start. A killed writer leaves one behind.
-pub const UNFINISHED_PREFIX: &str = ".unfinished-";
+const UNFINISHED_PREFIX: &str = ".unfinished-";
 
 const WRITABLE_BY_OTHERS: u32 = 0o022;
 

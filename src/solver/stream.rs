@@ -9,7 +9,7 @@ use lru::LruCache;
 use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 
-use super::{Problem, Request, candidates};
+use super::{Access, Problem, Request, candidates};
 use crate::error::{Error, Result};
 use crate::log;
 use crate::runtime::{Call, Executable, Outcome, Queue, SCRATCH_LIMIT};
@@ -18,13 +18,15 @@ const CACHED_PLANS: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
 
 static LOG_COMMANDS: LazyLock<bool> = LazyLock::new(|| log::switch("MIOPEN_ENABLE_LOGGING_CMD"));
 
+/// The name, size and use of a buffer that a call must bring.
+type Need = (&'static str, u64, Access);
+
 /// A chosen plan, with the question that it answers.
 struct Prepared<P> {
     problem: P,
     request: Request,
     workspace_limit: u64,
-    /// The name and size of each buffer that a call must bring.
-    buffers: Vec<Option<(&'static str, u64)>>,
+    buffers: Vec<Option<Need>>,
     description: String,
     executable: Executable,
 }
@@ -49,13 +51,18 @@ impl Stream {
         if *LOG_COMMANDS {
             log::write_line(format_args!("MIOpen(OpenCL): Command ./bin/MIOpenDriver {problem}"));
         }
-        match self.run_within(problem, request, call, call.workspace_bytes.max(SCRATCH_LIMIT)) {
-            Err(Error::OutOfMemory(why)) => {
-                log!(Info, "going without scratch memory: {why}");
-                self.run_within(problem, request, call, call.workspace_bytes)
-            }
-            outcome => outcome,
+        let mut prepared = self.prepare(problem, request, call.workspace_bytes.max(SCRATCH_LIMIT))?;
+        self.check_buffers(&prepared.buffers, call)?;
+        // Only here may another plan take over: once a kernel is enqueued, an output may have changed.
+        let workspace = prepared.executable.workspace();
+        if workspace > call.workspace_bytes
+            && let Err(shortage) = self.queue.reserve_scratch(workspace)
+        {
+            log!(Info, "going without scratch memory: {shortage}");
+            prepared = self.prepare(problem, request, call.workspace_bytes).map_err(|_| shortage)?;
         }
+        log!(Info, "{problem}: running {}", prepared.description);
+        self.queue.execute(&prepared.executable, call)
     }
 
     /// Does the building that [`run`](Self::run) would, ahead of time.
@@ -75,16 +82,16 @@ impl Stream {
         }
     }
 
-    fn run_within<P: Problem>(&self, problem: &P, request: &Request, call: &Call, limit: u64) -> Result<Outcome> {
-        let prepared = self.prepare(problem, request, limit)?;
-        for (needed, buffer) in prepared.buffers.iter().zip(call.buffers) {
-            needed.map_or(Ok(()), |(name, bytes)| buffer.check(name, bytes, &self.queue))?;
+    fn check_buffers(&self, needs: &[Option<Need>], call: &Call) -> Result<()> {
+        let workspace = (call.workspace_bytes > 0).then_some(("the workspace", call.workspace_bytes, Access::Write));
+        for (need, buffer) in needs.iter().zip(call.buffers).chain([(&workspace, &call.workspace)]) {
+            let Some((name, bytes, access)) = *need else { continue };
+            buffer.check(name, bytes, &self.queue)?;
+            if access != Access::Read {
+                buffer.check_writable(name)?;
+            }
         }
-        if call.workspace_bytes > 0 {
-            call.workspace.check("the workspace", call.workspace_bytes, &self.queue)?;
-        }
-        log!(Info, "{problem}: running {}", prepared.description);
-        self.queue.execute(&prepared.executable, call)
+        Ok(())
     }
 
     fn prepare<P: Problem>(&self, problem: &P, request: &Request, workspace_limit: u64) -> Result<Arc<Prepared<P>>> {
@@ -96,7 +103,7 @@ impl Stream {
             return Ok(cached);
         }
         let (description, executable) = self.load_best(problem, request, workspace_limit)?;
-        let buffers = problem.operands().into_iter().map(|operand| Some((operand.name, operand.tensor?.bytes())));
+        let buffers = problem.operands().into_iter().map(|it| Some((it.name, it.tensor?.bytes(), it.access)));
         let prepared = Arc::new(Prepared {
             problem: problem.clone(),
             request: request.clone(),
@@ -127,7 +134,10 @@ impl Stream {
                 Ok(executable) => return Ok((description, executable)),
                 Err(error) => {
                     log!(Warning, "skipping {description}: {error}");
-                    broken_solvers.push(candidate.solver.id());
+                    // A solver's other plans may need less of the device, but share the source.
+                    if matches!(error, Error::Build { .. }) {
+                        broken_solvers.push(candidate.solver.id());
+                    }
                     failure = error;
                 }
             }
