@@ -15,9 +15,13 @@ pub mod capi;
 
 pub mod verify;
 
+pub mod activation;
+pub mod batch_norm;
 pub mod conv;
 pub mod gemm;
+pub mod lrn;
 pub mod pooling;
+pub mod softmax;
 pub mod tensor_ops;
 
 pub mod elementwise;

@@ -214,7 +214,7 @@ kernel GROUP_SIZE(GROUP) void reduce_whole(CALL_PARAMETERS, Division division) {
     local float board[BOARD_SIZE];
     const Call call = CALL_VALUES;
     Share share = share_of(&call, division, get_group_id(0));
-    Progress progress;
+    Progress progress = {{{0}}};
     condense(&call, share, &progress, board);
     EACH_SET(set) {
         Offsets origin = set_origin(&call, share, set);
@@ -234,7 +234,7 @@ kernel GROUP_SIZE(GROUP) void reduce_parts(PART_PARAMETERS) {
     local float board[BOARD_SIZE];
     const Call call = CALL_VALUES;
     Share share = share_of(&call, division, get_group_id(0));
-    Progress progress;
+    Progress progress = {{{0}}};
     condense(&call, share, &progress, board);
     if (!share.leads) return;
     EACH_SET(set) {
@@ -250,7 +250,7 @@ kernel GROUP_SIZE(MERGE_GROUP) void merge_parts(PART_PARAMETERS) {
     uint team = 1 << division.merge_bits, member = get_local_id(0) & (team - 1);
     Index wanted = get_global_id(0) >> division.merge_bits, set = min(wanted, (Index)division.sets - 1);
     Offsets origin = locate(&space, SET_AXES, set);
-    float constants[CONSTANTS], state[1][STATE] = {START}, count = 0;
+    float constants[CONSTANTS] = {0}, state[1][STATE] = {START}, count = 0;
     prepare(&call, origin, constants);
 
     global const float* partials = OPEN(float, partials) + set * (1 + STATE) * division.parts;
@@ -271,7 +271,7 @@ kernel GROUP_SIZE(GROUP) void apply_parts(PART_PARAMETERS) {
     const Call call = CALL_VALUES;
     Share share = share_of(&call, division, get_num_groups(0) - 1 - get_group_id(0));
     if (share.first >= share.end) return;
-    Progress progress;
+    Progress progress = {{{0}}};
     EACH_SET(set) EACH_CONSTANT(i) progress.constants[set][i] = OPEN(float, results)[i * division.sets + share.set + set];
     uint batch_span = DEPTH * share.team;
     progress.after_batch = share.first + DIVIDE_UP(share.end - share.first, batch_span) * batch_span;

@@ -1,6 +1,6 @@
 // Completes a reduction that only adds up `term` and blends the total into the tensor `sum`.
 
-INLINE void prepare(const Call* call, Offsets set, float* constants) { constants[0] = 0; }
+INLINE void prepare(const Call* call, Offsets set, float* constants) {}
 
 INLINE void accumulate(const Call* call, Values* sum, Inputs inputs, const Values* constants, float count) {
     *sum += term(call, inputs);

@@ -8,11 +8,12 @@ mod operation;
 mod problem;
 mod reduce;
 mod space;
+mod stencil;
 mod transpose;
 
 pub use copy::{copy_plan, fill_plan, scale_plan};
 pub use operation::Operation;
-pub use problem::{Planner, broadcast, check_float, check_output, conform, write_command};
+pub use problem::{Planner, alike, broadcast, check_float, check_output, conform, write_command};
 pub use reduce::Reduction;
 
 use crate::runtime::Capabilities;

@@ -2,6 +2,7 @@
 
 use super::space::Space;
 use crate::runtime::{Launch, Location, Program, Scalar};
+use crate::solver::Operand;
 use crate::tensor::Tensor;
 
 /// Where the lanes of a vector lie in one operand.
@@ -42,6 +43,21 @@ impl Operation {
         self
     }
 
+    /// Binds those of a problem's operands that it uses, under the names that the kernel has for them.
+    /// `leader` is the index of the one that comes first.
+    pub fn operands(self, names: &[&'static str], operands: &[Operand], leader: usize) -> Self {
+        let order = [leader].into_iter().chain((0..names.len()).filter(|&index| index != leader));
+        order.fold(self, |operation, index| match &operands[index].tensor {
+            Some(tensor) => operation.tensor(names[index], Location::operand(index), tensor),
+            None => operation,
+        })
+    }
+
+    /// Takes the call's scalars from index `first` on.
+    pub fn scalars(self, names: &[&'static str], first: usize) -> Self {
+        names.iter().zip(first..).fold(self, |operation, (name, index)| operation.scalar(name, Scalar::Given(index)))
+    }
+
     pub fn scalar(mut self, name: &'static str, scalar: Scalar) -> Self {
         self.scalars.push((name, scalar));
         self
@@ -49,7 +65,7 @@ impl Operation {
 
     /// Takes the call's first two scalars as `alpha` and `beta`.
     pub fn blending(self) -> Self {
-        self.scalar("alpha", Scalar::ALPHA).scalar("beta", Scalar::BETA)
+        self.scalars(&["alpha", "beta"], 0)
     }
 
     /// Computes in f64 instead of f32.

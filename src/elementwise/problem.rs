@@ -42,15 +42,20 @@ fn check_type(name: &str, tensor: &Tensor, like: &Tensor) -> Result<()> {
     require!(own == wanted, "{name} is {own}, but the other tensors are {wanted}")
 }
 
-/// `tensor` with the lengths of `like`. Packed tensors of other lengths pair their elements in memory order.
-pub fn conform(name: &str, tensor: &Tensor, like: &Tensor) -> Result<Tensor> {
+/// Checks that `tensor` has the type and lengths of `like`.
+pub fn alike(name: &str, tensor: &Tensor, like: &Tensor) -> Result<Tensor> {
     check_type(name, tensor, like)?;
-    if tensor.lengths() == like.lengths() {
-        return Ok(tensor.clone());
+    let (own, needed) = (tensor.lengths(), like.lengths());
+    require!(own == needed, "{name} has lengths {own:?}, but {needed:?} are needed")?;
+    Ok(tensor.clone())
+}
+
+/// As [`alike`], but a packed tensor of other lengths pairs its elements with those of `like` in memory order.
+pub fn conform(name: &str, tensor: &Tensor, like: &Tensor) -> Result<Tensor> {
+    if tensor.lengths() != like.lengths() && tensor.elements() == like.elements() && tensor.is_packed() {
+        return alike(name, &Tensor::packed_in_order(tensor.data_type(), like.lengths(), &like.memory_order())?, like);
     }
-    let is_reshaped = tensor.elements() == like.elements() && tensor.is_packed();
-    require!(is_reshaped, "{name} has lengths {:?}, but {:?} are needed", tensor.lengths(), like.lengths())?;
-    Tensor::packed_in_order(like.data_type(), like.lengths(), &like.memory_order())
+    alike(name, tensor, like)
 }
 
 /// Checks that `tensor` has the type of `to`, and its lengths or 1.

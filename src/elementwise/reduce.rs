@@ -45,7 +45,7 @@ struct Division {
 }
 
 /// How work-items share the sets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug)]
 struct Teams {
     group: u64,
     /// The work-items on one part of one set.
@@ -69,13 +69,14 @@ struct Walk<'a> {
 }
 
 impl Operation {
-    /// Ways to reduce over the axes for which `is_reduced` holds.
+    /// Ways to reduce over the axes for which `is_reduced` holds, likeliest winner first.
     pub fn reduce(&self, is_reduced: impl Fn(usize) -> bool, reduction: Reduction, device: &Capabilities) -> Vec<Plan> {
         let walk = Walk::new(self, is_reduced, reduction, device);
-        let mut choices = if device.is_cpu { vec![walk.cpu_teams()] } else { walk.gpu_teams() };
-        choices.sort();
-        choices.dedup();
-        choices.into_iter().map(|teams| walk.plan(teams)).collect()
+        let choices = if device.is_cpu { vec![walk.cpu_teams()] } else { walk.gpu_teams() };
+        let mut plans = Vec::from_iter(choices.into_iter().map(|teams| walk.plan(teams)));
+        plans.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        plans.dedup_by(|a, b| a.variant == b.variant);
+        plans
     }
 }
 

@@ -2,7 +2,7 @@ use std::fmt;
 
 use crate::elementwise::{Operation, Planner, Reduction, broadcast, check_float, check_output, conform, write_command};
 use crate::error::Result;
-use crate::runtime::{Capabilities, Location, Plan, Program, Scalar};
+use crate::runtime::{Capabilities, Plan, Program};
 use crate::solver::{Access, Operand, Problem, Solver};
 use crate::tensor::Tensor;
 
@@ -49,19 +49,9 @@ impl Combine {
 
     pub fn plans(&self, device: &Capabilities) -> Vec<Plan> {
         let program = Program::new("tensor_ops/combine.cl").define("OPERATOR", self.operator as u8);
-        let mut tensors = [("c", 2, &self.c), ("a", 0, &self.a), ("b", 1, &self.b)];
-        if self.sums_rows() {
-            tensors.reverse();
-        }
-        let operation = Operation::new(program.flag("SUMS", self.sums_rows()));
-        let operation = tensors
-            .into_iter()
-            .fold(operation, |operation, (name, index, tensor)| {
-                operation.tensor(name, Location::operand(index), tensor)
-            })
-            .blending()
-            .scalar("alpha_a", Scalar::Given(2))
-            .scalar("alpha_b", Scalar::Given(3));
+        let operation = Operation::new(program.flag("SUMS", self.sums_rows()))
+            .operands(&["a", "b", "c"], &self.operands(), if self.sums_rows() { 1 } else { 2 })
+            .scalars(&["alpha", "beta", "alpha_a", "alpha_b"], 0);
         if self.sums_rows() {
             operation.reduce(|axis| axis == 1, Reduction { state: 1, constants: 1, inputs: 2, applies: false }, device)
         } else {

@@ -1,8 +1,7 @@
 use std::fmt;
 
-use crate::elementwise::{Planner, check_output, conform, copy_plan, write_command};
+use crate::elementwise::{Planner, alike, check_output, copy_plan, write_command};
 use crate::error::Result;
-use crate::require;
 use crate::solver::{Access, Operand, Problem, Solver};
 use crate::tensor::Tensor;
 
@@ -15,9 +14,8 @@ pub struct Transform {
 
 impl Transform {
     pub fn new(x: &Tensor, y: &Tensor) -> Result<Self> {
-        require!(x.lengths() == y.lengths(), "x has lengths {:?}, but y has {:?}", x.lengths(), y.lengths())?;
         check_output("y", y)?;
-        Ok(Self { x: conform("x", x, y)?, y: y.clone() })
+        Ok(Self { x: alike("x", x, y)?, y: y.clone() })
     }
 }
 

@@ -12,6 +12,12 @@ impl HostTensor {
     pub fn broadcast_at(&self, coordinates: &[u64]) -> f64 {
         self.at(&set_containing(self.tensor.lengths(), coordinates))
     }
+
+    /// For variances and the like.
+    pub fn make_positive(&mut self) {
+        let before = self.clone();
+        self.fill(|at| 0.25 + before.at(at).abs());
+    }
 }
 
 fn set_containing(set_lengths: &[u64], at: &[u64]) -> Dims {
@@ -28,12 +34,9 @@ pub fn set_of(tensor: &Tensor, set_lengths: &[u64], at: &[u64]) -> impl Iterator
 }
 
 /// Computes `summary` once for each set, given any member's coordinates.
-pub fn per_set<'a, T: Copy + 'a>(
-    set_lengths: &'a [u64],
-    summary: impl Fn(&[u64]) -> T + 'a,
-) -> impl Fn(&[u64]) -> T + 'a {
+pub fn per_set<'a, T: Copy + 'a>(set_lengths: Dims, summary: impl Fn(&[u64]) -> T + 'a) -> impl Fn(&[u64]) -> T + 'a {
     let known = RefCell::new(HashMap::new());
-    move |at| *known.borrow_mut().entry(set_containing(set_lengths, at)).or_insert_with(|| summary(at))
+    move |at| *known.borrow_mut().entry(set_containing(&set_lengths, at)).or_insert_with(|| summary(at))
 }
 
 /// Arithmetic that carries the size of rounding errors along, to first order.

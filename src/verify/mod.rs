@@ -1,9 +1,13 @@
 //! Holds a plan's results against float64 references. The driver and the tests share it; the C API never uses it.
 
+mod activation;
+mod batch_norm;
 mod conv;
 mod gemm;
 mod host;
-pub mod layers;
+mod layers;
+mod lrn;
+mod softmax;
 mod tensor_ops;
 mod trial;
 

@@ -1,13 +1,18 @@
 //! The memory-bound operations.
 
+mod activation;
+mod batch_norm;
+mod lrn;
+mod softmax;
 mod tensor_ops;
 
-use MIOpen::runtime::Capabilities;
+use MIOpen::runtime::{Buffer, Call, Capabilities};
 use MIOpen::solver::{Request, candidates};
+use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::verify::{Reference, Trial};
 use proptest::prelude::*;
 
-use crate::common::{check_plan, queue};
+use crate::common::{STREAM, check_plan, queue};
 
 /// Checks one plan. Where `pick` is odd it is planned for a plain GPU, so that a CPU tests those kernels too.
 fn check<P: Reference>(trial: &Trial<P>, pick: usize) {
@@ -30,4 +35,19 @@ fn any_lengths(ranks: std::ops::RangeInclusive<usize>) -> impl Strategy<Value = 
         }
         lengths
     })
+}
+
+/// Runs the best plan with one buffer for both `input` and `output`, which must be laid out alike.
+fn check_in_place<P: Reference>(trial: &Trial<P>, input: usize, output: usize) {
+    let buffers = trial.upload(queue()).unwrap();
+    let mut references = Vec::from_iter(buffers.iter().map(Buffer::as_ref));
+    references[output] = references[input];
+    STREAM.run(&trial.problem, &Request::default(), &Call::new(&references, &trial.scalars)).unwrap();
+    let mut after = trial.download(queue(), &buffers).unwrap();
+    after[output] = std::mem::replace(&mut after[input], trial.operands[input].clone());
+    trial.judge(&after).unwrap_or_else(|error| panic!("{} in place: {error}", trial.problem));
+}
+
+fn floats(lengths: &[u64]) -> Tensor {
+    Tensor::packed(DataType::F32, lengths).unwrap()
 }

@@ -1,0 +1,56 @@
+// The element-wise mechanism for operations that also need a sum over each element's neighbours.
+//
+// The window reaches BEFORE and AFTER cells along LANE_AXIS, and along SIDE_AXIS too if that is defined. A work-item
+// takes WIDTH cells in a line along LANE_AXIS, whose windows share most of their terms:
+//
+//      terms   a b c d e f g h
+//      lane 0  ^^^^^^^^^
+//      lane 3        ^^^^^^^^^
+//
+// In the space, the length of LANE_AXIS counts such lines.
+
+#include "elementwise/operands.cl"
+
+INLINE REAL term(const Call* call, Offsets at);
+INLINE void apply(const Call* call, Place at, Values sums);
+
+#if BEFORE + AFTER <= 16 && !DEVICE_IS_CPU
+#define UNROLL_WINDOW UNROLL
+#else
+#define UNROLL_WINDOW
+#endif
+
+// Steps back wrap around, which leaves offsets right and puts coordinates out of range.
+INLINE void add_line(const Call* call, Offsets first, Index position, Index length, Lanes* sums) {
+    UNROLL_WINDOW for (int step = -BEFORE; step < WIDTH + AFTER; step++) {
+        Offsets cell = advance(first, call->space, LANE_AXIS, LANE_AXIS + 1, step);
+        REAL value = position + step < length ? term(call, cell) : 0;
+        UNROLL for (int lane = 0; lane < WIDTH; lane++) {
+            if (lane - BEFORE <= step && step <= lane + AFTER) sums->lane[lane] += value;
+        }
+    }
+}
+
+kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, ulong lines, ulong length) {
+    const Call call = CALL_VALUES;
+    Index index = get_global_id(0), coordinates[RANK];
+    if (index >= (Index)lines) return;
+    Place at = {{{0}}};
+    UNROLL for (int axis = 0; axis < RANK; axis++) {
+        coordinates[axis] = take_coordinate(&index, &space.axis[axis]) * (axis == LANE_AXIS ? WIDTH : 1);
+        at.first = advance(at.first, &space, axis, axis + 1, coordinates[axis]);
+    }
+    at.lanes = RAGGED ? min((Index)WIDTH, (Index)length - coordinates[LANE_AXIS]) : WIDTH;
+
+    Lanes sums = {(Values)0};
+#ifdef SIDE_AXIS
+    for (int step = -BEFORE; step <= AFTER; step++) {
+        if (coordinates[SIDE_AXIS] + step >= (Index)space.axis[SIDE_AXIS].length) continue;
+        Offsets first = advance(at.first, &space, SIDE_AXIS, SIDE_AXIS + 1, step);
+        add_line(&call, first, coordinates[LANE_AXIS], length, &sums);
+    }
+#else
+    add_line(&call, at.first, coordinates[LANE_AXIS], length, &sums);
+#endif
+    apply(&call, at, sums.vector);
+}

@@ -1,0 +1,7 @@
+//! Activation functions.
+
+mod function;
+mod problem;
+
+pub use function::Function;
+pub use problem::Activation;

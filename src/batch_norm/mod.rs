@@ -1,0 +1,6 @@
+//! Batch normalisation.
+
+mod plans;
+mod problem;
+
+pub use problem::{BatchNorm, Mode, Pass};

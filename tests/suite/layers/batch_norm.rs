@@ -1,0 +1,50 @@
+use MIOpen::activation::Function;
+use MIOpen::batch_norm::{BatchNorm, Mode, Pass};
+use MIOpen::tensor::DataType;
+use MIOpen::verify::{Data, Trial};
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::{any_lengths, any_pick, check, check_in_place, floats};
+use crate::common::*;
+
+fn scalars([alpha, beta]: [f64; 2]) -> [f64; 9] {
+    [alpha, beta, 1.0 / 1024.0, 0.25, 2.0 * alpha, -beta, 0.625, 1.5, 2.25]
+}
+
+#[test]
+fn every_pass_and_mode() {
+    let modes = select(vec![Mode::Spatial, Mode::Spatial, Mode::PerActivation]);
+    let functions = proptest::option::of(select(vec![Function::Relu, Function::Tanh, Function::Elu]));
+    let kinds = (0..5, modes, any::<[bool; 3]>(), functions);
+    let cases = (any_lengths(2..=5), kinds, any_float_type(), any_layouts(), any_blend(), any_pick());
+    for_all(
+        14,
+        cases,
+        |(lengths, (pass, mode, [running, saved, narrow], function), data_type, layouts, blend, pick)| {
+            let [x, output, dy] = layouts.map(|layout| layout.tensor(data_type, &lengths));
+            let (pass, function) = match pass {
+                0 => (Pass::Inference, None),
+                1 | 2 => (Pass::Training { running, saved }, function),
+                _ => (Pass::Backward { dy, saved }, function),
+            };
+            let parameters = mode.parameters(&x).unwrap().with_type(if narrow { data_type } else { DataType::F32 });
+            let problem = BatchNorm::new(pass, mode, &x, &output, &parameters).unwrap().with_activation(function);
+            check(&Trial::new(problem, &scalars(blend), Data::Uniform, 1), pick);
+        },
+    );
+}
+
+#[test]
+fn variance_does_not_cancel() {
+    for layout in [Layout::ChannelsFirst, Layout::ChannelsLast] {
+        let x = layout.tensor(DataType::F32, &[8, 4, 40, 40]);
+        let pass = Pass::Training { running: true, saved: true };
+        let problem = BatchNorm::new(pass, Mode::Spatial, &x, &x, &floats(&[1, 4, 1, 1])).unwrap();
+        let mut trial = Trial::new(problem, &[1.0, 0.0, 0.0, 1.0, 1.0, 0.0, 0.0, 0.0, 0.0], Data::Ones, 0);
+        trial.operands[BatchNorm::X].fill(|at| if (at[0] + at[3]) % 2 == 0 { 10_001.0 } else { 9_999.0 });
+        check_in_place(&trial, BatchNorm::X, BatchNorm::OUTPUT);
+        let after = trial.run(queue(), &all_plans(&trial.problem)[0].plan).unwrap();
+        assert!((after[BatchNorm::SAVED_INVERSE].at_offset(3) - 1.0).abs() < 1e-6);
+    }
+}

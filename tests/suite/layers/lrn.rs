@@ -1,0 +1,21 @@
+use MIOpen::lrn::{Lrn, Window};
+use MIOpen::verify::{Data, Trial};
+use proptest::prelude::*;
+
+use super::{any_lengths, any_pick, check};
+use crate::common::*;
+
+#[test]
+fn every_window_forward_and_backward() {
+    let sizes = prop_oneof![6 => 1..7_u32, 1 => Just(40)];
+    let cases =
+        (any_lengths(4..=4), any::<[bool; 3]>(), sizes, any_float_type(), any_layouts(), any_blend(), any_pick());
+    for_all(8, cases, |(lengths, [across_channels, is_forward, keeps], size, data_type, layouts, blend, pick)| {
+        let (window, tensors) = (Window { across_channels, size }, layouts.map(|it| it.tensor(data_type, &lengths)));
+        let problem = match is_forward {
+            true => Lrn::forward(window, &tensors[0], &tensors[1], keeps),
+            false => Lrn::backward(window, tensors.each_ref()),
+        };
+        check(&Trial::new(problem.unwrap(), &[blend[0], blend[1], 1.5, 0.75, 2.0], Data::Uniform, 1), pick);
+    });
+}

@@ -1,0 +1,27 @@
+use MIOpen::softmax::{Form, Softmax};
+use MIOpen::verify::{Data, Trial};
+use proptest::prelude::*;
+
+use super::{any_lengths, any_pick, check, check_in_place, floats};
+use crate::common::*;
+
+#[test]
+fn every_form_forward_and_backward() {
+    let cases = (any_lengths(2..=4), any::<[bool; 3]>(), any_float_type(), any_layouts(), any_blend(), any_pick());
+    for_all(10, cases, |(lengths, [logarithm, per_position, is_forward], data_type, layouts, blend, pick)| {
+        let (form, [a, b, c]) = (Form { logarithm, per_position }, layouts.map(|it| it.tensor(data_type, &lengths)));
+        let problem = if is_forward { Softmax::forward(form, &a, &b) } else { Softmax::backward(form, [&a, &b, &c]) };
+        check(&Trial::new(problem.unwrap(), &blend, Data::Uniform, 1), pick);
+    });
+}
+
+#[test]
+fn huge_and_masked_logits_in_place() {
+    for channels in [48, 40_000] {
+        let x = floats(&[2, channels, 1, 1]);
+        let problem = Softmax::forward(Form { logarithm: false, per_position: true }, &x, &x).unwrap();
+        let mut trial = Trial::new(problem, &[1.0, 0.0], Data::Ones, 0);
+        trial.operands[0].fill(|at| if at[1] < 20 { f64::NEG_INFINITY } else { 5000.0 + (at[1] % 13) as f64 });
+        check_in_place(&trial, 0, 1);
+    }
+}
