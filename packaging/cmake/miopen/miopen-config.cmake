@@ -1,0 +1,6 @@
+include(CMakeFindDependencyMacro)
+find_dependency(OpenCL)
+include("${CMAKE_CURRENT_LIST_DIR}/../miopen-cl/import.cmake")
+miopen_cl_import(MIOpen MIOpen MIOPEN miopen)
+# Upstream's package brings this one in, and some projects count on it.
+miopen_cl_import(miopengemm MIOPENGEMM miopengemm)
