@@ -1,0 +1,24 @@
+"""Wall time of back-to-back calls."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+GPU_BATCH_SECONDS = 0.003
+CPU_BATCH_SECONDS = 0.04
+BATCHES = 5
+
+
+def seconds(call: Callable[[], object], wait: Callable[[], object], batch_seconds: float) -> float:
+    """The median over batches that each end with `wait`, after a warm-up."""
+
+    def batch(count: int) -> float:
+        start = time.perf_counter()
+        for _ in range(count):
+            call()
+        wait()
+        return (time.perf_counter() - start) / count
+
+    batch(1)
+    count = max(1, min(1000, round(batch_seconds / batch(2))))
+    return statistics.median(batch(count) for _ in range(BATCHES))
