@@ -55,7 +55,7 @@ def _conv(random: Random) -> Conv:
         c, k = (groups * max(1, count // groups) for count in (c, k))
     taps = random.choice([(1, 1, 1)] * 3 + [(3, 3, 3)] * 5 + [(3, 5, 5), (1, 7, 7), (1, 1, 7), (2, 4, 4)])[-axes:]
     stride = random.choice([1, 1, 1, 2])
-    dilation = random.choice([1] * 6 + [2, 4]) if stride == 1 else 1
+    dilation = random.choice([1] * 6 + [2, 4]) if stride == 1 and max(taps) > 1 else 1
     pad = tuple(dilation * (length - 1) // 2 for length in taps)
     name = f"{_joined((n, c, *size))}-k{k}-f{_joined(taps)}-s{stride}-d{dilation}-g{groups}"
     return Conv(name, n, c, size, k, taps, (stride,) * axes, pad, (dilation,) * axes, groups)
