@@ -30,6 +30,18 @@ pub fn switch(name: &str) -> bool {
     std::env::var(name).is_ok_and(|value| ["1", "yes", "true", "enable", "enabled"].contains(&value.as_str()))
 }
 
+/// Reads an environment variable that holds one of these names, in any case, or its number.
+pub fn choice<T: Copy>(variable: &str, choices: &[(&str, u8, T)]) -> Option<T> {
+    let given = std::env::var(variable).ok().filter(|given| !given.is_empty())?;
+    let chosen =
+        choices.iter().find(|(name, number, _)| given.eq_ignore_ascii_case(name) || given.parse() == Ok(*number));
+    if chosen.is_none() && enabled(Level::Warning) {
+        let names: Vec<_> = choices.iter().map(|(name, ..)| name).collect();
+        write_line(format_args!("MIOpen(OpenCL): Warning: ignoring {variable}={given}, which is none of {names:?}"));
+    }
+    chosen.map(|&(.., value)| value)
+}
+
 #[macro_export]
 macro_rules! log {
     ($level:ident, $($message:tt)+) => {

@@ -51,6 +51,11 @@ impl Context {
         self.object.raw()
     }
 
+    /// Whether `program` has been built, or is being built.
+    pub fn knows(&self, program: &Program) -> bool {
+        self.programs.lock().contains(program)
+    }
+
     /// Builds `program` once, however many threads ask for it.
     pub fn program(&self, program: &Program) -> Result<Arc<Object>> {
         let slot = self.programs.lock().get_or_insert_ref(program, Slot::default).clone();

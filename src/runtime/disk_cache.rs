@@ -1,8 +1,8 @@
 //! Program binaries that earlier processes compiled. Any failure here only costs a compilation.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::SystemTime;
 
@@ -48,29 +48,10 @@ impl Entry {
 
     pub fn write(&self, binary: &[u8]) {
         let folder = self.0.parent().expect("an entry lies in the cache's folder");
-        if let Err(error) = stored_file::write(&self.0, binary).and_then(|()| trim(folder, LIMIT)) {
+        if let Err(error) = stored_file::write(&self.0, binary).and_then(|()| stored_file::trim(folder, LIMIT)) {
             log!(Info, "cannot store {}: {error}", self.0.display());
         }
     }
-}
-
-/// What killed writers leave behind ages and goes like any entry.
-fn trim(folder: &Path, limit: u64) -> io::Result<()> {
-    // Other processes may be trimming too, so files can vanish at any point.
-    let describe = |file: fs::DirEntry| {
-        let metadata = file.metadata().ok()?;
-        Some((metadata.modified().ok()?, metadata.len(), file.path()))
-    };
-    let mut files: Vec<_> = fs::read_dir(folder)?.flatten().filter_map(describe).collect();
-    files.sort();
-    let mut total = 0;
-    for (_, bytes, path) in files.iter().rev() {
-        total += bytes;
-        if total > limit {
-            let _ = fs::remove_file(path);
-        }
-    }
-    Ok(())
 }
 
 #[cfg(test)]
@@ -90,7 +71,7 @@ mod tests {
             entry
         });
         entries[3].read().unwrap();
-        trim(folder.path(), 2500).unwrap();
+        stored_file::trim(folder.path(), 2500).unwrap();
         assert_eq!(entries.map(|entry| entry.0.exists()), [true, false, false, true]);
     }
 }

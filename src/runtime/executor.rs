@@ -186,6 +186,14 @@ impl Queue {
         self.enqueue(executable, &Call { timed: true, ..*call })?.iter().map(kernel_seconds).collect()
     }
 
+    /// The wall time of one of `runs` calls made back to back.
+    pub fn seconds_per_run(&self, executable: &Executable, call: &Call, runs: u32) -> Result<f64> {
+        self.finish()?;
+        let start = Instant::now();
+        (0..runs).try_for_each(|_| self.enqueue(executable, call).map(drop))?;
+        self.finish().map(|()| start.elapsed().as_secs_f64() / f64::from(runs))
+    }
+
     /// Returns the events that were needed, the last launch's last.
     fn enqueue(&self, executable: &Executable, call: &Call) -> Result<SmallVec<[Event; 4]>> {
         let mut scratch = self.scratch.lock();

@@ -8,6 +8,7 @@ mod disk_cache;
 mod divisor;
 mod executor;
 mod object;
+mod parallel;
 mod plan;
 mod pocl;
 mod program;

@@ -3,7 +3,7 @@
 //! A file is the checksum of its contents in 32 hex digits, a newline, and the contents. Nothing is synced to the
 //! disk, because whatever a crash leaves half written fails its checksum and counts as missing.
 
-use std::fs::{DirBuilder, File};
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
@@ -45,9 +45,28 @@ pub fn write(path: &Path, contents: &[u8]) -> io::Result<()> {
     file.persist(path).map(drop).map_err(Into::into)
 }
 
+/// Removes the oldest files until the rest hold at most `limit` bytes.
+/// What killed writers leave behind ages and goes like any entry.
+pub fn trim(folder: &Path, limit: u64) -> io::Result<()> {
+    // Other processes may be trimming too, so files can vanish at any point.
+    let describe = |file: fs::DirEntry| {
+        let metadata = file.metadata().ok()?;
+        Some((metadata.modified().ok()?, metadata.len(), file.path()))
+    };
+    let mut files: Vec<_> = fs::read_dir(folder)?.flatten().filter_map(describe).collect();
+    files.sort();
+    let mut total = 0;
+    for (_, bytes, path) in files.iter().rev() {
+        total += bytes;
+        if total > limit {
+            let _ = fs::remove_file(path);
+        }
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
-    use std::fs;
     use std::os::unix::fs::PermissionsExt;
 
     use super::*;

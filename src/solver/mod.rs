@@ -1,12 +1,17 @@
 //! Problems, the solvers that plan them, and the choice among plans.
 
+mod find;
+mod measurements;
+mod needs;
 mod registry;
 mod stream;
+mod tuning;
 
 use std::fmt::Display;
 use std::hash::Hash;
 
-pub use registry::{Candidate, Request, candidates};
+pub use find::{Effort, find, likely_workspace};
+pub use registry::{Candidate, Request, candidates, ranked, stated_workspace};
 pub use stream::Stream;
 
 use crate::runtime::{Capabilities, Plan};
@@ -30,8 +35,19 @@ pub trait Solver<P>: Sync {
     /// For logs, the driver and `MIOPEN_DEBUG_FIND_ONLY_SOLVER`.
     fn name(&self) -> &'static str;
 
+    /// What convolution's Find and Immediate calls report it as.
+    fn algorithm(&self) -> Algorithm {
+        Algorithm::Direct
+    }
+
     /// The ways to run `problem` on such a device, or why there is none.
     fn plans(&self, problem: &P, device: &Capabilities) -> Result<Vec<Plan>, Refusal>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Algorithm {
+    Direct,
+    ImplicitGemm,
 }
 
 /// Why a solver does not apply.

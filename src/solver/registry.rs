@@ -1,8 +1,9 @@
 //! Asks a problem's solvers for their plans and ranks them.
 
+use std::fmt;
 use std::sync::LazyLock;
 
-use super::{Problem, Solver};
+use super::{Problem, Refusal, Solver, measurements, needs};
 use crate::error::{Error, Result};
 use crate::runtime::{Capabilities, Plan};
 use crate::{log, require};
@@ -23,6 +24,8 @@ pub struct Request {
 pub struct Candidate<P: 'static> {
     pub solver: &'static dyn Solver<P>,
     pub plan: Plan,
+    /// The seconds that Find measured. Only [`ranked`] fills it in.
+    pub measured: Option<f64>,
 }
 
 impl<P> Candidate<P> {
@@ -30,15 +33,26 @@ impl<P> Candidate<P> {
     pub fn request(&self) -> Request {
         Request { solver: Some(self.solver.id()), variant: Some(self.plan.variant.clone()) }
     }
+
+    /// Measured, or else estimated.
+    pub fn seconds(&self) -> f64 {
+        self.measured.unwrap_or(self.plan.seconds)
+    }
 }
 
-/// Every plan that `request` allows, likeliest winner first. Never empty.
+impl<P> fmt::Display for Candidate<P> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {}", self.solver.name(), self.plan.variant)
+    }
+}
+
+/// Every plan that `request` allows, lowest estimate first. Never empty.
 pub fn candidates<P: Problem>(problem: &P, device: &Capabilities, request: &Request) -> Result<Vec<Candidate<P>>> {
     let mut found = Vec::new();
     let mut refusals = Vec::new();
     for solver in allowed_solvers::<P>(request)? {
-        match solver.plans(problem, device) {
-            Ok(plans) => found.extend(plans.into_iter().map(|plan| Candidate { solver, plan })),
+        match possible_plans(solver, problem, device) {
+            Ok(plans) => found.extend(plans.into_iter().map(|plan| Candidate { solver, plan, measured: None })),
             Err(refusal) => {
                 log!(Detail, "{} refuses {problem}: {refusal}", solver.name());
                 refusals.push(format!("{}: {refusal}", solver.name()));
@@ -52,6 +66,46 @@ pub fn candidates<P: Problem>(problem: &P, device: &Capabilities, request: &Requ
     found.sort_by(|a, b| a.plan.seconds.total_cmp(&b.plan.seconds));
     found.sort_by_key(|candidate| Some(&candidate.plan.variant) != request.variant.as_ref());
     Ok(found)
+}
+
+/// Leaves out the plans whose workspace no buffer on the device can hold.
+fn possible_plans<P>(solver: &dyn Solver<P>, problem: &P, device: &Capabilities) -> Result<Vec<Plan>, Refusal> {
+    let mut plans = solver.plans(problem, device)?;
+    plans.retain(|plan| plan.workspace <= device.max_buffer_bytes);
+    needs(!plans.is_empty(), "no plan fits the device's memory").map(|()| plans)
+}
+
+/// The [`candidates`] in the order in which calls try them: those that Find has measured lead, fastest first.
+pub fn ranked<P: Problem>(problem: &P, device: &Capabilities, request: &Request) -> Result<Vec<Candidate<P>>> {
+    let mut found = candidates(problem, device, request)?;
+    let Some(known) = measurements::recall(problem, device) else { return Ok(found) };
+    for Candidate { solver, plan, measured } in &mut found {
+        let same = known.fastest_first.iter().find(|it| it.solver == solver.id() && it.variant == plan.variant);
+        *measured = same.map(|it| it.seconds);
+    }
+    let place = |it: &Candidate<P>| it.measured.unwrap_or(f64::INFINITY);
+    found.sort_by(|a, b| place(a).total_cmp(&place(b)));
+    found.sort_by_key(|candidate| Some(&candidate.plan.variant) != request.variant.as_ref());
+    Ok(found)
+}
+
+/// The workspace that a caller who names `solver` must bring. It goes by the estimates alone, so that no later Find
+/// changes what the caller was told.
+pub fn stated_workspace<P>(plans: &[Candidate<P>], solver: u64) -> u64 {
+    let own = plans.iter().filter(|it| it.solver.id() == solver).map(|it| &it.plan);
+    let favourite = own.min_by(|a, b| a.seconds.total_cmp(&b.seconds).then(a.workspace.cmp(&b.workspace)));
+    favourite.map_or(0, |plan| plan.workspace)
+}
+
+/// The plans whose workspace is at most `limit` bytes. Never empty.
+pub(super) fn fitting<P: Problem>(problem: &P, mut plans: Vec<Candidate<P>>, limit: u64) -> Result<Vec<Candidate<P>>> {
+    plans.retain(|candidate| candidate.plan.workspace <= limit);
+    require!(!plans.is_empty(), "no plan for {problem} fits a workspace of {limit} bytes").map(|()| plans)
+}
+
+/// Whether `MIOPEN_DEBUG_FIND_ONLY_SOLVER` rules out some of the solvers.
+pub(super) fn is_restricted<P: Problem>() -> bool {
+    allowed_solvers::<P>(&Request::default()).is_ok_and(|allowed| allowed.len() < P::SOLVERS.len())
 }
 
 fn allowed_solvers<P: Problem>(request: &Request) -> Result<Vec<&'static dyn Solver<P>>> {

@@ -1,7 +1,6 @@
 //! Times plans on random device buffers that are shared by all problems, so that a problem costs no set-up.
 
 use std::collections::HashMap;
-use std::time::Instant;
 
 use MIOpen::error::Result;
 use MIOpen::runtime::{Buffer, BufferRef, Call, Device, Executable, Plan, Queue};
@@ -105,10 +104,6 @@ impl Rig<'_> {
 
     /// The wall time of one of `runs` calls made back to back.
     pub fn wall_seconds(&self, runs: u32) -> Result<f64> {
-        self.queue.finish()?;
-        let start = Instant::now();
-        (0..runs).try_for_each(|_| self.queue.execute(&self.executable, &self.call()).map(drop))?;
-        self.queue.finish()?;
-        Ok(start.elapsed().as_secs_f64() / f64::from(runs))
+        self.queue.seconds_per_run(&self.executable, &self.call(), runs)
     }
 }

@@ -1,0 +1,222 @@
+//! Measures plans on the device, so that the fastest runs from then on.
+
+use std::sync::LazyLock;
+
+use super::measurements::{self, Measurement, Measurements};
+use super::needs::Needs;
+use super::registry::{fitting, is_restricted};
+use super::stream::log_command;
+use super::{Candidate, Problem, Request, ranked};
+use crate::error::{Error, Result};
+use crate::log;
+use crate::runtime::{Call, Capabilities, Executable, Queue, SCRATCH_LIMIT};
+
+/// How long one batch of back-to-back runs should take. Waiting for the queue then adds little to each.
+const BATCH_SECONDS: f64 = 1.5e-3;
+const MOST_RUNS: f64 = 50.0;
+
+/// Plans this close to the fastest are timed again, because the first timings meet a device that is warming up.
+const CLOSE: f64 = 1.5;
+/// One run of a plan this slow is measurement enough.
+const SLOW_SECONDS: f64 = 0.1;
+
+/// How hard [`find`] looks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// Runs nothing.
+    Estimate,
+    /// Measures a few likely plans, unless that has been done.
+    Likely,
+    /// Measures a few likely plans.
+    LikelyAgain,
+    /// Measures every plausible plan and stores the result, unless that has been done.
+    Exhaustive,
+    /// Measures every plausible plan and stores the result.
+    ExhaustiveAgain,
+}
+
+/// `MIOPEN_FIND_ENFORCE`.
+#[derive(Clone, Copy, PartialEq)]
+enum Enforce {
+    None,
+    DbUpdate,
+    Search,
+    SearchDbUpdate,
+    DbClean,
+}
+
+static ENFORCE: LazyLock<Enforce> = LazyLock::new(|| {
+    let choices = [
+        ("NONE", 1, Enforce::None),
+        ("DB_UPDATE", 2, Enforce::DbUpdate),
+        ("SEARCH", 3, Enforce::Search),
+        ("SEARCH_DB_UPDATE", 4, Enforce::SearchDbUpdate),
+        ("DB_CLEAN", 5, Enforce::DbClean),
+    ];
+    log::choice("MIOPEN_FIND_ENFORCE", &choices).unwrap_or(Enforce::None)
+});
+
+impl Effort {
+    fn is_exhaustive(self) -> bool {
+        matches!(self, Self::Exhaustive | Self::ExhaustiveAgain)
+    }
+
+    fn enforced(self) -> Self {
+        match *ENFORCE {
+            Enforce::None => self,
+            Enforce::DbUpdate if self.is_exhaustive() => Self::ExhaustiveAgain,
+            Enforce::DbUpdate | Enforce::DbClean => Self::LikelyAgain,
+            Enforce::Search if self.is_exhaustive() => self,
+            Enforce::Search => Self::Exhaustive,
+            Enforce::SearchDbUpdate => Self::ExhaustiveAgain,
+        }
+    }
+}
+
+/// The plans that fit the call's workspace or the queue's scratch, fastest first: those that have been measured, or
+/// all by their estimates if none has. Later calls on this device run the first. Never empty.
+///
+/// Plans run on the call's buffers. `progress` hears how many have been measured, and of how many.
+pub fn find<P: Problem>(
+    queue: &Queue,
+    problem: &P,
+    call: &Call,
+    effort: Effort,
+    progress: &dyn Fn(usize, usize),
+) -> Result<Vec<Candidate<P>>> {
+    log_command(problem);
+    Needs::new(problem, 0).check(call, queue)?;
+    let (device, effort, limit) = (queue.capabilities(), effort.enforced(), call.workspace_bytes.max(SCRATCH_LIMIT));
+    if *ENFORCE == Enforce::DbClean {
+        measurements::erase(problem, device);
+    }
+    let rank = || fitting(problem, ranked(problem, device, &Request::default())?, limit);
+    let mut plans = rank()?;
+    let is_tuned = plans[0].measured.is_some() && measurements::recall(problem, device).is_some_and(|it| it.exhaustive);
+    let is_known = match effort {
+        Effort::Estimate => true,
+        Effort::Likely => is_tuned || shortlist(&plans, device, false).iter().all(|it| it.measured.is_some()),
+        Effort::Exhaustive => is_tuned,
+        Effort::LikelyAgain | Effort::ExhaustiveAgain => false,
+    };
+    if !is_known {
+        let fastest_first = race(queue, &plans, call, effort.is_exhaustive(), progress)?;
+        // The best of a few solvers must not outlast the process that was restricted to them.
+        let exhaustive = effort.is_exhaustive() && !is_restricted::<P>();
+        measurements::record(problem, device, Measurements { fastest_first, exhaustive });
+        plans = rank()?;
+    }
+    if plans[0].measured.is_some() {
+        plans.retain(|candidate| candidate.measured.is_some());
+    }
+    log!(Info, "{problem}: found {}, {:.1} us", plans[0], 1e6 * plans[0].seconds());
+    Ok(plans)
+}
+
+/// A workspace with which neither a default [`find`] nor the call after it needs the queue's scratch.
+pub fn likely_workspace<P: Problem>(problem: &P, device: &Capabilities) -> Result<u64> {
+    let plans = ranked(problem, device, &Request::default())?;
+    Ok(shortlist(&plans, device, false).iter().fold(plans[0].plan.workspace, |most, it| most.max(it.plan.workspace)))
+}
+
+/// The plans worth measuring: the winner so far, each solver's favourite, then the rest by their estimates.
+fn shortlist<'a, P: Problem>(
+    plans: impl IntoIterator<Item = &'a Candidate<P>>,
+    device: &Capabilities,
+    exhaustive: bool,
+) -> Vec<&'a Candidate<P>> {
+    // On a CPU, compiling takes longer and competes with the kernels for the cores.
+    let (most, within) = if exhaustive { (64, 8.0) } else { (if device.is_cpu { 3 } else { 5 }, 2.0) };
+    let mut rest: Vec<_> = plans.into_iter().collect();
+    let is_plain = |it: &Candidate<P>| P::SOLVERS.last().is_some_and(|plain| plain.id() == it.solver.id());
+    if !rest.iter().all(|it| is_plain(it)) {
+        rest.retain(|it| !is_plain(it));
+    }
+    let best_estimate = rest.iter().map(|it| it.plan.seconds).fold(f64::INFINITY, f64::min);
+    let winner = rest.first().is_some_and(|it| it.measured.is_some()).then(|| rest.remove(0));
+    rest.retain(|it| it.plan.seconds <= within * best_estimate);
+    rest.sort_by(|a, b| a.plan.seconds.total_cmp(&b.plan.seconds));
+    let mut seen = Vec::from_iter(winner.map(|it| it.solver.id()));
+    let (favourites, others): (Vec<_>, Vec<_>) = rest.into_iter().partition(|it| {
+        let is_new = !seen.contains(&it.solver.id());
+        seen.push(it.solver.id());
+        is_new
+    });
+    winner.into_iter().chain(favourites).chain(others).take(most).collect()
+}
+
+/// Measures a shortlist of `plans`, or if none of it runs, a shortlist of the other solvers' plans.
+fn race<P: Problem>(
+    queue: &Queue,
+    plans: &[Candidate<P>],
+    call: &Call,
+    exhaustive: bool,
+    progress: &dyn Fn(usize, usize),
+) -> Result<Vec<Measurement>> {
+    let mut remaining: Vec<_> = plans.iter().collect();
+    let mut failure = Error::Other("there is no plan to measure".into());
+    while !remaining.is_empty() {
+        let entrants = shortlist(remaining.iter().copied(), queue.capabilities(), exhaustive);
+        progress(0, entrants.len());
+        queue.build_ahead(entrants.iter().map(|it| &it.plan));
+        let mut laps = Vec::new();
+        for (index, &entrant) in entrants.iter().enumerate() {
+            match Lap::first(queue, entrant, call) {
+                Ok(lap) => laps.push(lap),
+                Err(error) => {
+                    log!(Warning, "skipping {entrant}: {error}");
+                    failure = error;
+                }
+            }
+            progress(index + 1, entrants.len());
+        }
+        if !laps.is_empty() {
+            return finish(laps, queue, call);
+        }
+        remaining.retain(|it| entrants.iter().all(|failed| failed.solver.id() != it.solver.id()));
+    }
+    Err(failure)
+}
+
+/// Times the contenders more closely, in turns.
+fn finish<P: Problem>(mut laps: Vec<Lap<P>>, queue: &Queue, call: &Call) -> Result<Vec<Measurement>> {
+    for _ in 0..2 {
+        let bar = CLOSE * laps.iter().map(|lap| lap.seconds).fold(f64::INFINITY, f64::min);
+        for lap in laps.iter_mut().filter(|lap| lap.seconds < bar.min(SLOW_SECONDS)) {
+            lap.repeat(queue, call)?;
+        }
+    }
+    laps.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    let measurement = |Lap { entrant, seconds, .. }: Lap<P>| {
+        log!(Info, "{entrant} takes {:.1} us; its estimate is {:.1}", 1e6 * seconds, 1e6 * entrant.plan.seconds);
+        Measurement { solver: entrant.solver.id(), variant: entrant.plan.variant.clone(), seconds }
+    };
+    Ok(laps.into_iter().map(measurement).collect())
+}
+
+/// A plan with its best time so far. Times are taken on the host, so gaps between launches count and the queue needs
+/// no profiling.
+struct Lap<'a, P: 'static> {
+    entrant: &'a Candidate<P>,
+    executable: Executable,
+    seconds: f64,
+}
+
+impl<'a, P> Lap<'a, P> {
+    fn first(queue: &Queue, entrant: &'a Candidate<P>, call: &Call) -> Result<Self> {
+        let executable = queue.load(&entrant.plan)?;
+        // Some drivers finish compiling in a kernel's first launch.
+        let warm_up = queue.seconds_per_run(&executable, call, 1)?;
+        let mut lap = Self { entrant, executable, seconds: warm_up };
+        lap.repeat(queue, call)?;
+        if lap.seconds < BATCH_SECONDS && warm_up > 2.0 * lap.seconds {
+            lap.repeat(queue, call)?;
+        }
+        Ok(lap)
+    }
+
+    fn repeat(&mut self, queue: &Queue, call: &Call) -> Result<()> {
+        let runs = (BATCH_SECONDS / self.seconds).ceil().clamp(1.0, MOST_RUNS) as u32;
+        queue.seconds_per_run(&self.executable, call, runs).map(|seconds| self.seconds = self.seconds.min(seconds))
+    }
+}
