@@ -70,7 +70,68 @@ typedef enum {
     miopenTensorNDHWC = 8,
 } miopenTensorLayout_t;
 
+// How `miopenOpTensor` combines two elements. Min and Max prefer any number to NaN.
+typedef enum {
+    miopenTensorOpAdd = 0,
+    miopenTensorOpMul = 1,
+    miopenTensorOpMin = 2,
+    miopenTensorOpMax = 3,
+} miopenTensorOp_t;
+
+// An activation function. a, b and g are the descriptor's activAlpha, activBeta and activGamma.
+typedef enum {
+    // x
+    miopenActivationPASTHRU = 0,
+    // 1 / (1 + exp(-x))
+    miopenActivationLOGISTIC = 1,
+    // b * tanh(a * x)
+    miopenActivationTANH = 2,
+    // max(0, x). NaN stays NaN.
+    miopenActivationRELU = 3,
+    // log(1 + exp(x))
+    miopenActivationSOFTRELU = 4,
+    // abs(x)
+    miopenActivationABS = 5,
+    // (a + b * x)^g, or 0 where the base is at most 1e-6 (1e-4 for half).
+    miopenActivationPOWER = 6,
+    // min(a, max(0, x)). NaN becomes 0.
+    miopenActivationCLIPPEDRELU = 7,
+    // x if x > 0, else a * x
+    miopenActivationLEAKYRELU = 8,
+    // x if x > 0, else a * (exp(x) - 1)
+    miopenActivationELU = 9,
+} miopenActivationMode_t;
+
+// Which elements share a scale, a bias and statistics: those at one position of one channel, or all of a channel.
+typedef enum {
+    miopenBNPerActivation = 0,
+    miopenBNSpatial = 1,
+} miopenBatchNormMode_t;
+
+// Softmax or its logarithm. FAST is the same as ACCURATE here: none of them overflows.
+typedef enum {
+    MIOPEN_SOFTMAX_FAST = 0,
+    MIOPEN_SOFTMAX_ACCURATE = 1,
+    MIOPEN_SOFTMAX_LOG = 2,
+} miopenSoftmaxAlgorithm_t;
+
+// What sums to 1: each whole image, or the channels at each position.
+typedef enum {
+    MIOPEN_SOFTMAX_MODE_INSTANCE = 0,
+    MIOPEN_SOFTMAX_MODE_CHANNEL = 1,
+} miopenSoftmaxMode_t;
+
+// The window: lrnN by lrnN cells of one channel, or lrnN channels at one position.
+typedef enum {
+    miopenLRNWithinChannel = 0,
+    miopenLRNCrossChannel = 1,
+} miopenLRNMode_t;
+
+typedef struct miopenActivationDescriptor miopenActivationDescriptor;
+
 typedef struct miopenHandle miopenHandle;
+
+typedef struct miopenLRNDescriptor miopenLRNDescriptor;
 
 typedef struct miopenTensorDescriptor miopenTensorDescriptor;
 
@@ -88,6 +149,12 @@ typedef void (*miopenDeallocatorFunction)(void *context, void *memory);
 
 // The type, lengths and strides of a tensor. Lengths are in N, C, [D,] H, W order whatever the layout.
 typedef miopenTensorDescriptor *miopenTensorDescriptor_t;
+
+// An activation function with its three parameters.
+typedef miopenActivationDescriptor *miopenActivationDescriptor_t;
+
+// The window and constants of a local response normalisation.
+typedef miopenLRNDescriptor *miopenLRNDescriptor_t;
 
 #ifdef __cplusplus
 extern "C" {
@@ -205,6 +272,289 @@ MIOPEN_EXPORT miopenStatus_t miopenGetTensorNumBytes(miopenTensorDescriptor_t te
 
 // Frees a descriptor. Null is allowed.
 MIOPEN_EXPORT miopenStatus_t miopenDestroyTensorDescriptor(miopenTensorDescriptor_t tensorDesc);
+
+// C = tensorOp(alpha1 * A, alpha2 * B) + beta * C. Each length of B is that of C, or 1 to broadcast. A may be C.
+// If C is 1x1xW and B is 1xMxW, the M results are summed.
+MIOPEN_EXPORT
+miopenStatus_t miopenOpTensor(miopenHandle_t handle,
+                              miopenTensorOp_t tensorOp,
+                              const void *alpha1,
+                              miopenTensorDescriptor_t aDesc,
+                              const void *A,
+                              const void *alpha2,
+                              miopenTensorDescriptor_t bDesc,
+                              const void *B,
+                              const void *beta,
+                              miopenTensorDescriptor_t cDesc,
+                              void *C);
+
+// Sets every element of y to alpha, which has the type of y's elements.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetTensor(miopenHandle_t handle,
+                               miopenTensorDescriptor_t yDesc,
+                               void *y,
+                               const void *alpha);
+
+// Multiplies y by alpha, which has the type of y's elements. Alpha 0 gives zeros whatever y held.
+MIOPEN_EXPORT
+miopenStatus_t miopenScaleTensor(miopenHandle_t handle,
+                                 miopenTensorDescriptor_t yDesc,
+                                 void *y,
+                                 const void *alpha);
+
+// y = alpha * x + beta * y between any two layouts, those with channels in blocks included. int8 channels may also
+// be padded with zeros to a multiple of 4, or trimmed back. Alpha and beta have the type of the elements, but are
+// floats where x or y is plain int8 of rank 3 or more.
+MIOPEN_EXPORT
+miopenStatus_t miopenTransformTensor(miopenHandle_t handle,
+                                     const void *alpha,
+                                     miopenTensorDescriptor_t xDesc,
+                                     const void *x,
+                                     const void *beta,
+                                     miopenTensorDescriptor_t yDesc,
+                                     void *y);
+
+// y = alpha * (y + b) + beta * y, where b broadcasts as in `miopenOpTensor`. Pass 1 and 0 to add a bias.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionForwardBias(miopenHandle_t handle,
+                                            const void *alpha,
+                                            miopenTensorDescriptor_t bDesc,
+                                            const void *b,
+                                            const void *beta,
+                                            miopenTensorDescriptor_t yDesc,
+                                            void *y);
+
+// db = alpha * (the sum of dy for each channel) + beta * db.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionBackwardBias(miopenHandle_t handle,
+                                             const void *alpha,
+                                             miopenTensorDescriptor_t dyDesc,
+                                             const void *dy,
+                                             const void *beta,
+                                             miopenTensorDescriptor_t dbDesc,
+                                             void *db);
+
+// Creates a descriptor that passes x through.
+MIOPEN_EXPORT miopenStatus_t miopenCreateActivationDescriptor(miopenActivationDescriptor_t *activDesc);
+
+// Chooses the function and its parameters.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetActivationDescriptor(miopenActivationDescriptor_t activDesc,
+                                             miopenActivationMode_t mode,
+                                             double activAlpha,
+                                             double activBeta,
+                                             double activGamma);
+
+// Reads a descriptor. No pointer may be null.
+MIOPEN_EXPORT
+miopenStatus_t miopenGetActivationDescriptor(miopenActivationDescriptor_t activDesc,
+                                             miopenActivationMode_t *mode,
+                                             double *activAlpha,
+                                             double *activBeta,
+                                             double *activGamma);
+
+// y = alpha * f(x) + beta * y. x may be y. Packed tensors need only have equally many elements.
+MIOPEN_EXPORT
+miopenStatus_t miopenActivationForward(miopenHandle_t handle,
+                                       miopenActivationDescriptor_t activDesc,
+                                       const void *alpha,
+                                       miopenTensorDescriptor_t xDesc,
+                                       const void *x,
+                                       const void *beta,
+                                       miopenTensorDescriptor_t yDesc,
+                                       void *y);
+
+// dx = alpha * dy * f'(x) + beta * dx. dy may be dx. LOGISTIC and TANH read y, POWER and ELU read x and y, PASTHRU
+// reads neither and the others read x. A buffer that is not read may be null.
+MIOPEN_EXPORT
+miopenStatus_t miopenActivationBackward(miopenHandle_t handle,
+                                        miopenActivationDescriptor_t activDesc,
+                                        const void *alpha,
+                                        miopenTensorDescriptor_t yDesc,
+                                        const void *y,
+                                        miopenTensorDescriptor_t dyDesc,
+                                        const void *dy,
+                                        miopenTensorDescriptor_t xDesc,
+                                        const void *x,
+                                        const void *beta,
+                                        miopenTensorDescriptor_t dxDesc,
+                                        void *dx);
+
+// Frees a descriptor. Null is allowed.
+MIOPEN_EXPORT miopenStatus_t miopenDestroyActivationDescriptor(miopenActivationDescriptor_t activDesc);
+
+// Describes the scale, bias and statistics for x. They are float whatever the type of x.
+MIOPEN_EXPORT
+miopenStatus_t miopenDeriveBNTensorDescriptor(miopenTensorDescriptor_t derivedBnDesc,
+                                              miopenTensorDescriptor_t xDesc,
+                                              miopenBatchNormMode_t bn_mode);
+
+// y = alpha * (bnScale * (x - mean) / sqrt(variance + epsilon) + bnBias) + beta * y, with the batch's mean and biased
+// variance. x may be y. The running pair moves by `expAvgFactor` towards the mean and the unbiased variance. The
+// saved pair receives the mean and 1 / sqrt(variance + epsilon). A pair with a null in it is skipped.
+MIOPEN_EXPORT
+miopenStatus_t miopenBatchNormalizationForwardTraining(miopenHandle_t handle,
+                                                       miopenBatchNormMode_t bn_mode,
+                                                       void *alpha,
+                                                       void *beta,
+                                                       miopenTensorDescriptor_t xDesc,
+                                                       const void *x,
+                                                       miopenTensorDescriptor_t yDesc,
+                                                       void *y,
+                                                       miopenTensorDescriptor_t bnScaleBiasMeanVarDesc,
+                                                       void *bnScale,
+                                                       void *bnBias,
+                                                       double expAvgFactor,
+                                                       void *resultRunningMean,
+                                                       void *resultRunningVariance,
+                                                       double epsilon,
+                                                       void *resultSaveMean,
+                                                       void *resultSaveInvVariance);
+
+// Normalises as in training, but with the estimates. If either is null, the batch's own statistics are used.
+MIOPEN_EXPORT
+miopenStatus_t miopenBatchNormalizationForwardInference(miopenHandle_t handle,
+                                                        miopenBatchNormMode_t bn_mode,
+                                                        void *alpha,
+                                                        void *beta,
+                                                        miopenTensorDescriptor_t xDesc,
+                                                        const void *x,
+                                                        miopenTensorDescriptor_t yDesc,
+                                                        void *y,
+                                                        miopenTensorDescriptor_t bnScaleBiasMeanVarDesc,
+                                                        void *bnScale,
+                                                        void *bnBias,
+                                                        void *estimatedMean,
+                                                        void *estimatedVariance,
+                                                        double epsilon);
+
+// The gradients of x, blended by the first alpha and beta, and of the scale and bias, blended by the second pair.
+// dy may be dx. If either saved value is null, both are computed again with `epsilon`.
+MIOPEN_EXPORT
+miopenStatus_t miopenBatchNormalizationBackward(miopenHandle_t handle,
+                                                miopenBatchNormMode_t bn_mode,
+                                                const void *alphaDataDiff,
+                                                const void *betaDataDiff,
+                                                const void *alphaParamDiff,
+                                                const void *betaParamDiff,
+                                                miopenTensorDescriptor_t xDesc,
+                                                const void *x,
+                                                miopenTensorDescriptor_t dyDesc,
+                                                const void *dy,
+                                                miopenTensorDescriptor_t dxDesc,
+                                                void *dx,
+                                                miopenTensorDescriptor_t bnScaleBiasDiffDesc,
+                                                const void *bnScale,
+                                                void *resultBnScaleDiff,
+                                                void *resultBnBiasDiff,
+                                                double epsilon,
+                                                const void *savedMean,
+                                                const void *savedInvVariance);
+
+// `miopenSoftmaxForward_V2` with ACCURATE and CHANNEL.
+MIOPEN_EXPORT
+miopenStatus_t miopenSoftmaxForward(miopenHandle_t handle,
+                                    const void *alpha,
+                                    miopenTensorDescriptor_t xDesc,
+                                    const void *x,
+                                    const void *beta,
+                                    miopenTensorDescriptor_t yDesc,
+                                    void *y);
+
+// `miopenSoftmaxBackward_V2` with ACCURATE and CHANNEL.
+MIOPEN_EXPORT
+miopenStatus_t miopenSoftmaxBackward(miopenHandle_t handle,
+                                     const void *alpha,
+                                     miopenTensorDescriptor_t yDesc,
+                                     const void *y,
+                                     miopenTensorDescriptor_t dyDesc,
+                                     const void *dy,
+                                     const void *beta,
+                                     miopenTensorDescriptor_t dxDesc,
+                                     void *dx);
+
+// y = alpha * softmax(x) + beta * y, for any rank from 2. x may be y.
+MIOPEN_EXPORT
+miopenStatus_t miopenSoftmaxForward_V2(miopenHandle_t handle,
+                                       const void *alpha,
+                                       miopenTensorDescriptor_t xDesc,
+                                       const void *x,
+                                       const void *beta,
+                                       miopenTensorDescriptor_t yDesc,
+                                       void *y,
+                                       miopenSoftmaxAlgorithm_t algorithm,
+                                       miopenSoftmaxMode_t mode);
+
+// dx = alpha * (the gradient of x) + beta * dx, from the forward result y. dy may be dx.
+MIOPEN_EXPORT
+miopenStatus_t miopenSoftmaxBackward_V2(miopenHandle_t handle,
+                                        const void *alpha,
+                                        miopenTensorDescriptor_t yDesc,
+                                        const void *y,
+                                        miopenTensorDescriptor_t dyDesc,
+                                        const void *dy,
+                                        const void *beta,
+                                        miopenTensorDescriptor_t dxDesc,
+                                        void *dx,
+                                        miopenSoftmaxAlgorithm_t algorithm,
+                                        miopenSoftmaxMode_t mode);
+
+// Creates a descriptor, to be set before use.
+MIOPEN_EXPORT miopenStatus_t miopenCreateLRNDescriptor(miopenLRNDescriptor_t *lrnDesc);
+
+// Describes y = x * s^-lrnBeta, where s = lrnK + lrnAlpha * (the mean of x^2 over the window). Cells outside the
+// tensor count as 0. An even window has one more cell after its centre than before it.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetLRNDescriptor(miopenLRNDescriptor_t lrnDesc,
+                                      miopenLRNMode_t mode,
+                                      unsigned int lrnN,
+                                      double lrnAlpha,
+                                      double lrnBeta,
+                                      double lrnK);
+
+// Reads a descriptor. No pointer may be null.
+MIOPEN_EXPORT
+miopenStatus_t miopenGetLRNDescriptor(miopenLRNDescriptor_t lrnDesc,
+                                      miopenLRNMode_t *mode,
+                                      unsigned int *lrnN,
+                                      double *lrnAlpha,
+                                      double *lrnBeta,
+                                      double *lrnK);
+
+// Gives the bytes in which the forward pass keeps s for the backward pass.
+MIOPEN_EXPORT miopenStatus_t miopenLRNGetWorkSpaceSize(miopenTensorDescriptor_t yDesc, size_t *workSpaceSize);
+
+// y = alpha * lrn(x) + beta * y, for rank 4 and not in place. Only `do_backward` needs the workspace.
+MIOPEN_EXPORT
+miopenStatus_t miopenLRNForward(miopenHandle_t handle,
+                                miopenLRNDescriptor_t lrnDesc,
+                                const void *alpha,
+                                miopenTensorDescriptor_t xDesc,
+                                const void *x,
+                                const void *beta,
+                                miopenTensorDescriptor_t yDesc,
+                                void *y,
+                                bool do_backward,
+                                void *workSpace);
+
+// dx = alpha * (the gradient of x) + beta * dx, from y and the workspace of the forward pass. dx may be x.
+MIOPEN_EXPORT
+miopenStatus_t miopenLRNBackward(miopenHandle_t handle,
+                                 miopenLRNDescriptor_t lrnDesc,
+                                 const void *alpha,
+                                 miopenTensorDescriptor_t yDesc,
+                                 const void *y,
+                                 miopenTensorDescriptor_t dyDesc,
+                                 const void *dy,
+                                 miopenTensorDescriptor_t xDesc,
+                                 const void *x,
+                                 const void *beta,
+                                 miopenTensorDescriptor_t dxDesc,
+                                 void *dx,
+                                 const void *workSpace);
+
+// Frees a descriptor. Null is allowed.
+MIOPEN_EXPORT miopenStatus_t miopenDestroyLRNDescriptor(miopenLRNDescriptor_t lrnDesc);
 
 #ifdef __cplusplus
 }  // extern "C"

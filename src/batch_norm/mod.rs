@@ -3,4 +3,4 @@
 mod plans;
 mod problem;
 
-pub use problem::{BatchNorm, Mode, Pass};
+pub use problem::{BatchNorm, Mode, Pass, Scalars};

@@ -1,11 +1,9 @@
-use super::{BatchNorm, Pass};
+use super::{BatchNorm, Pass, Scalars};
 use crate::activation::Function;
 use crate::elementwise::{Operation, Reduction};
 use crate::runtime::{Capabilities, Location, Plan, Program, Scalar};
 use crate::solver::Problem;
 use crate::tensor::DataType;
-
-const SCALARS: [&str; 6] = ["alpha", "beta", "epsilon", "factor", "parameter_alpha", "parameter_beta"];
 
 const TRAINING: Reduction = Reduction { state: 2, constants: 3, inputs: 1, applies: true };
 const BACKWARD: Reduction = Reduction { state: 2, constants: 5, inputs: 2, applies: true };
@@ -28,8 +26,7 @@ impl BatchNorm {
         let function = self.activation.unwrap_or(Function::PassThrough);
         Operation::new(function.define(Program::new(file), self.x.data_type()))
             .operands(&names, &self.operands(), leader)
-            .scalars(&SCALARS, 0)
-            .scalars(&Function::PARAMETERS, SCALARS.len())
+            .scalars(&Scalars::NAMES, 0)
     }
 
     fn backward(&self) -> Operation {
@@ -49,13 +46,13 @@ impl BatchNorm {
         };
         let measure = Operation::new(Program::new("batch_norm/train.cl"))
             .tensor("x", Location::operand(Self::X), &self.x)
-            .scalars(&SCALARS, 0);
+            .scalars(&Scalars::NAMES, 0);
 
         let mut plan = Plan::new("statistics-first");
         let mut operands = Vec::from_iter((0..=Self::DBIAS).map(Location::operand));
         operands[Self::SAVED_MEAN] = plan.reserve(statistics.bytes());
         operands[Self::SAVED_INVERSE] = plan.reserve(statistics.bytes());
-        let scalars = Vec::from_iter((0..SCALARS.len() + Function::PARAMETERS.len()).map(Scalar::Given));
+        let scalars = Vec::from_iter((0..Scalars::NAMES.len()).map(Scalar::Given));
         for (operation, reduction) in [(measure, Reduction { applies: false, ..TRAINING }), (self.backward(), BACKWARD)]
         {
             plan.append(self.reduce(&with_saved(operation), reduction, device).swap_remove(0), &operands, &scalars);

@@ -51,8 +51,35 @@ pub enum Pass {
     Backward { dy: Tensor, saved: bool },
 }
 
-/// The scalars are alpha, beta, epsilon, the running average's factor, alpha and beta for the gradients of scale and
-/// bias, and the activation's three parameters.
+/// A call's scalars by name. Each pass ignores those that it has no use for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Scalars {
+    /// Alpha and beta for y or dx.
+    pub blend: [f64; 2],
+    pub epsilon: f64,
+    /// The batch's weight in the running statistics.
+    pub factor: f64,
+    /// Alpha and beta for the gradients of scale and bias.
+    pub parameter_blend: [f64; 2],
+    pub activation: [f64; 3],
+}
+
+impl Scalars {
+    pub(super) const NAMES: [&str; 9] =
+        ["alpha", "beta", "epsilon", "factor", "parameter_alpha", "parameter_beta", "a", "b", "g"];
+
+    pub fn list(self) -> [f64; 9] {
+        let Self {
+            blend: [alpha, beta],
+            parameter_blend: [parameter_alpha, parameter_beta],
+            activation: [a, b, g],
+            ..
+        } = self;
+        [alpha, beta, self.epsilon, self.factor, parameter_alpha, parameter_beta, a, b, g]
+    }
+}
+
+/// The constants give the order of the operands. A call may leave out those after the last that it uses.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct BatchNorm {
     pub(super) pass: Pass,

@@ -27,9 +27,24 @@ mod handle;
 
 mod tensor;
 
+mod tensor_ops;
+
+mod activation;
+
+mod batch_norm;
+
+mod softmax;
+
+mod lrn;
+
+pub use activation::*;
 pub use allocator::{miopenAllocatorFunction, miopenDeallocatorFunction};
+pub use batch_norm::*;
 use boundary::guard;
 pub use gemm::*;
 pub use handle::*;
+pub use lrn::*;
+pub use softmax::*;
 pub use status::*;
 pub use tensor::*;
+pub use tensor_ops::*;

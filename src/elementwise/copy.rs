@@ -2,13 +2,13 @@
 
 use super::Operation;
 use crate::runtime::{Capabilities, Location, Plan, Program, Scalar};
-use crate::tensor::{DataType, Tensor};
+use crate::tensor::Tensor;
 
 /// `to = alpha * from + beta * to`, bit for bit at alpha 1 and beta 0. Both have the same lengths and type.
 /// The operands are `from` and `to`; the scalars are alpha and beta.
 pub fn copy_plan(from: &Tensor, to: &Tensor, device: &Capabilities) -> Plan {
     assert_eq!((from.lengths(), from.data_type()), (to.lengths(), to.data_type()));
-    let copy = |file| Operation::new(Program::new(file)).in_double(needs_double(to, device));
+    let copy = |file| Operation::new(Program::new(file)).wide_enough_for(to.data_type(), device);
     let (source, target) = (Location::operand(0), Location::operand(1));
     let transposition = copy("elementwise/transpose.cl").tensor("from", source, from).tensor("to", target, to);
     transposition.blending().transpose(device).unwrap_or_else(|| {
@@ -28,14 +28,9 @@ pub fn fill_plan(tensor: &Tensor, device: &Capabilities) -> Plan {
 
 fn affine_plan(tensor: &Tensor, fill: Scalar, device: &Capabilities) -> Plan {
     Operation::new(Program::new("elementwise/scale.cl"))
-        .in_double(needs_double(tensor, device))
+        .wide_enough_for(tensor.data_type(), device)
         .tensor("y", Location::operand(0), tensor)
         .scalar("fill", fill)
         .scalar("beta", Scalar::BETA)
         .map(device)
-}
-
-/// f32 would round integers above 2^24.
-fn needs_double(tensor: &Tensor, device: &Capabilities) -> bool {
-    device.has_f64 && matches!(tensor.data_type(), DataType::F64 | DataType::I32 | DataType::U32 | DataType::U64)
 }

@@ -1,9 +1,9 @@
 //! A kernel file bound to named tensors and scalars: the host's half of `kernels/elementwise/operands.cl`.
 
 use super::space::Space;
-use crate::runtime::{Launch, Location, Program, Scalar};
+use crate::runtime::{Capabilities, Launch, Location, Program, Scalar};
 use crate::solver::Operand;
-use crate::tensor::Tensor;
+use crate::tensor::{DataType, Tensor};
 
 /// Where the lanes of a vector lie in one operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,9 +68,10 @@ impl Operation {
         self.scalars(&["alpha", "beta"], 0)
     }
 
-    /// Computes in f64 instead of f32.
-    pub fn in_double(self, in_double: bool) -> Self {
-        Self { in_double, ..self }
+    /// Computes in f64 if f32 would round elements of this type. Reductions always use f32.
+    pub fn wide_enough_for(self, data_type: DataType, device: &Capabilities) -> Self {
+        let is_wide = matches!(data_type, DataType::F64 | DataType::I32 | DataType::U32 | DataType::U64);
+        Self { in_double: is_wide && device.has_f64, ..self }
     }
 
     pub(super) fn space(&self, wanted: impl Fn(usize) -> bool) -> Space {
@@ -94,7 +95,7 @@ impl Operation {
             .define("WIDTH", width)
     }
 
-    pub(super) fn real(&self) -> &'static str {
+    fn real(&self) -> &'static str {
         if self.in_double { "double" } else { "float" }
     }
 

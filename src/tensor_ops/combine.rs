@@ -31,10 +31,9 @@ pub struct Combine {
 
 impl Combine {
     pub fn new(operator: Operator, [a, b, c]: [&Tensor; 3]) -> Result<Self> {
-        check_float("C", c)?;
         check_output("C", c)?;
         let problem = Self { operator, a: conform("A", a, c)?, b: b.clone(), c: c.clone() };
-        if problem.sums_rows() { broadcast("C", c, b) } else { broadcast("B", b, c) }?;
+        if problem.sums_rows() { check_float("C", c).and(broadcast("C", c, b)) } else { broadcast("B", b, c) }?;
         Ok(problem)
     }
 
@@ -50,6 +49,7 @@ impl Combine {
     pub fn plans(&self, device: &Capabilities) -> Vec<Plan> {
         let program = Program::new("tensor_ops/combine.cl").define("OPERATOR", self.operator as u8);
         let operation = Operation::new(program.flag("SUMS", self.sums_rows()))
+            .wide_enough_for(self.c.data_type(), device)
             .operands(&["a", "b", "c"], &self.operands(), if self.sums_rows() { 1 } else { 2 })
             .scalars(&["alpha", "beta", "alpha_a", "alpha_b"], 0);
         if self.sums_rows() {
@@ -75,6 +75,6 @@ impl Problem for Combine {
 impl fmt::Display for Combine {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write_command(f, "tensorop", &self.a, &[("other", &self.b), ("output", &self.c)])?;
-        write!(f, " --op {}", format!("{:?}", self.operator).to_lowercase())
+        write!(f, " -o {}", format!("{:?}", self.operator).to_lowercase())
     }
 }

@@ -30,6 +30,6 @@ impl Problem for Fill {
 impl fmt::Display for Fill {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write_command(f, "tensorop", &self.y, &[])?;
-        write!(f, " --op fill")
+        write!(f, " -o set")
     }
 }

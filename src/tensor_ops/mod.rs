@@ -8,4 +8,4 @@ mod transform;
 pub use combine::{Combine, Operator};
 pub use fill::Fill;
 pub use sum::Sum;
-pub use transform::Transform;
+pub use transform::{Channels, Transform};

@@ -52,6 +52,6 @@ impl Problem for Sum {
 impl fmt::Display for Sum {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write_command(f, "tensorop", &self.dy, &[("output", &self.db)])?;
-        write!(f, " --op sum")
+        write!(f, " -o sum")
     }
 }

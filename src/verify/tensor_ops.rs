@@ -6,7 +6,13 @@ use crate::tensor_ops::{Combine, Fill, Operator, Sum, Transform};
 
 impl Reference for Transform {
     fn oracle<'a>(&'a self, operands: &'a [HostTensor], _: &'a [f64]) -> Oracle<'a> {
-        Box::new(|_, at| Expected::exactly(operands[0].at(at)))
+        let [from, to] = self.channels();
+        Box::new(move |_, at| {
+            let (channel, spatial) = to.lanes().map_or((at[1], &at[2..]), |lanes| (at[1] * lanes + at[2], &at[3..]));
+            let split = from.lanes().map_or(vec![channel], |lanes| vec![channel / lanes, channel % lanes]);
+            let is_padding = channel >= from.lengths()[1];
+            Expected::exactly(if is_padding { 0.0 } else { operands[0].at(&[&at[..1], &split, spatial].concat()) })
+        })
     }
 }
 

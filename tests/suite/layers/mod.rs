@@ -1,6 +1,7 @@
 //! The memory-bound operations.
 
 mod activation;
+mod api;
 mod batch_norm;
 mod lrn;
 mod softmax;

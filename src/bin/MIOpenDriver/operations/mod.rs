@@ -2,6 +2,7 @@
 
 mod conv;
 mod gemm;
+mod layers;
 
 use MIOpen::error::{Error, Result};
 use MIOpen::require;
@@ -15,6 +16,11 @@ const OPERATIONS: &[Entry] = &[
     // In the order of `--help`.
     entry::<conv::Conv>(),
     entry::<gemm::Gemm>(),
+    entry::<layers::Activ>(),
+    entry::<layers::Bnorm>(),
+    entry::<layers::Softmax>(),
+    entry::<layers::Lrn>(),
+    entry::<layers::Tensorop>(),
 ];
 
 /// An operation's flags. It must parse whatever its problems print.
@@ -105,6 +111,12 @@ fn laid_out(data_type: DataType, lengths: &[u64], layout: &str) -> Result<Tensor
     let is_permutation = layout.len() == lengths.len() && (0..lengths.len()).all(|axis| order.contains(&axis));
     require!(is_permutation, "the layout {layout} is neither an order of {axes} nor a list of strides")?;
     Tensor::packed_in_order(data_type, lengths, &order)
+}
+
+/// Reads lengths with an optional layout: `2x3x8x8,NHWC`.
+fn described(data_type: DataType, text: &str) -> Result<Tensor> {
+    let (lengths, layout) = text.split_once(',').unwrap_or((text, ""));
+    laid_out(data_type, &numbers(lengths)?, layout)
 }
 
 /// Checks that parsing what `problem` prints gives it back, apart from the strides of axes of length 1.
