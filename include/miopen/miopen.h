@@ -21,6 +21,9 @@
 #include <miopen/config.h>
 #include <miopen/export.h>
 
+// Defined at the end of this file.
+typedef struct miopenConvAlgoPerf_t miopenConvAlgoPerf_t;
+
 // What every call returns. A failure also prints one line on stderr, which `miopenClGetLastError` repeats.
 typedef enum {
     miopenStatusSuccess = 0,
@@ -69,6 +72,61 @@ typedef enum {
     miopenTensorNCDHW = 7,
     miopenTensorNDHWC = 8,
 } miopenTensorLayout_t;
+
+typedef enum {
+    // Cross-correlation. The filter is K x C / groups x taps.
+    miopenConvolution = 0,
+    // The adjoint of a convolution. The filter is C x K / groups x taps, where x has C channels and y has K.
+    miopenTranspose = 1,
+    // Read back as `miopenConvolution`: only the group count makes groups.
+    miopenGroupConv = 2,
+    // Read back as `miopenConvolution`.
+    miopenDepthwise = 3,
+} miopenConvolutionMode_t;
+
+// Attributes are stored and read back. Neither changes what runs.
+typedef enum {
+    // -1 (the default), 0 or 1.
+    MIOPEN_CONVOLUTION_ATTRIB_FP16_ALT_IMPL = 0,
+    // 0 (the default) or 1. Every plan is deterministic.
+    MIOPEN_CONVOLUTION_ATTRIB_DETERMINISTIC = 1,
+} miopenConvolutionAttrib_t;
+
+// Any of these runs the fastest plan. Find reports implicit GEMM as GEMM, because some callers reject the value 5.
+typedef enum {
+    miopenConvolutionFwdAlgoGEMM = 0,
+    miopenConvolutionFwdAlgoDirect = 1,
+    miopenConvolutionFwdAlgoFFT = 2,
+    miopenConvolutionFwdAlgoWinograd = 3,
+    miopenConvolutionFwdAlgoImplicitGEMM = 5,
+} miopenConvFwdAlgorithm_t;
+
+// How a solution works, in any direction.
+typedef enum {
+    miopenConvolutionAlgoGEMM = 0,
+    miopenConvolutionAlgoDirect = 1,
+    miopenConvolutionAlgoFFT = 2,
+    miopenConvolutionAlgoWinograd = 3,
+    miopenConvolutionAlgoImplicitGEMM = 5,
+} miopenConvAlgorithm_t;
+
+// Any of these runs the fastest plan.
+typedef enum {
+    miopenConvolutionBwdDataAlgoGEMM = 0,
+    miopenConvolutionBwdDataAlgoDirect = 1,
+    miopenConvolutionBwdDataAlgoFFT = 2,
+    miopenConvolutionBwdDataAlgoWinograd = 3,
+    miopenTransposeBwdDataAlgoGEMM = 4,
+    miopenConvolutionBwdDataAlgoImplicitGEMM = 5,
+} miopenConvBwdDataAlgorithm_t;
+
+// Any of these runs the fastest plan.
+typedef enum {
+    miopenConvolutionBwdWeightsAlgoGEMM = 0,
+    miopenConvolutionBwdWeightsAlgoDirect = 1,
+    miopenConvolutionBwdWeightsAlgoWinograd = 3,
+    miopenConvolutionBwdWeightsAlgoImplicitGEMM = 5,
+} miopenConvBwdWeightsAlgorithm_t;
 
 // How `miopenOpTensor` combines two elements. Min and Max prefer any number to NaN.
 typedef enum {
@@ -127,7 +185,16 @@ typedef enum {
     miopenLRNCrossChannel = 1,
 } miopenLRNMode_t;
 
+// No function takes it.
+typedef enum {
+    miopenPaddingDefault = 0,
+    miopenPaddingSame = 1,
+    miopenPaddingValid = 2,
+} miopenPaddingMode_t;
+
 typedef struct miopenActivationDescriptor miopenActivationDescriptor;
+
+typedef struct miopenConvolutionDescriptor miopenConvolutionDescriptor;
 
 typedef struct miopenHandle miopenHandle;
 
@@ -149,6 +216,20 @@ typedef void (*miopenDeallocatorFunction)(void *context, void *memory);
 
 // The type, lengths and strides of a tensor. Lengths are in N, C, [D,] H, W order whatever the layout.
 typedef miopenTensorDescriptor *miopenTensorDescriptor_t;
+
+// The padding, strides, dilations and groups of a convolution in 2-D or 3-D.
+typedef miopenConvolutionDescriptor *miopenConvolutionDescriptor_t;
+
+// One way to run a convolution in Immediate mode.
+typedef struct {
+    // In milliseconds. An estimate, unless Find has measured this solution.
+    float time;
+    // The bytes of workspace that the Immediate call must be given.
+    size_t workspace_size;
+    // Never 0, and the same in later releases.
+    uint64_t solution_id;
+    miopenConvAlgorithm_t algorithm;
+} miopenConvSolution_t;
 
 // An activation function with its three parameters.
 typedef miopenActivationDescriptor *miopenActivationDescriptor_t;
@@ -272,6 +353,391 @@ MIOPEN_EXPORT miopenStatus_t miopenGetTensorNumBytes(miopenTensorDescriptor_t te
 
 // Frees a descriptor. Null is allowed.
 MIOPEN_EXPORT miopenStatus_t miopenDestroyTensorDescriptor(miopenTensorDescriptor_t tensorDesc);
+
+// Creates a 2-D descriptor with no padding, and strides and dilations of 1.
+MIOPEN_EXPORT miopenStatus_t miopenCreateConvolutionDescriptor(miopenConvolutionDescriptor_t *convDesc);
+
+// Describes a 2-D convolution. It resets the group count, the output padding and the attributes.
+MIOPEN_EXPORT
+miopenStatus_t miopenInitConvolutionDescriptor(miopenConvolutionDescriptor_t convDesc,
+                                               miopenConvolutionMode_t c_mode,
+                                               int pad_h,
+                                               int pad_w,
+                                               int stride_h,
+                                               int stride_w,
+                                               int dilation_h,
+                                               int dilation_w);
+
+// Describes a convolution of 2 or 3 spatial axes, listed as [D,] H, W. It resets what the 2-D call resets.
+MIOPEN_EXPORT
+miopenStatus_t miopenInitConvolutionNdDescriptor(miopenConvolutionDescriptor_t convDesc,
+                                                 int spatialDim,
+                                                 const int *padA,
+                                                 const int *strideA,
+                                                 const int *dilationA,
+                                                 miopenConvolutionMode_t c_mode);
+
+// Gives the number of spatial axes.
+MIOPEN_EXPORT miopenStatus_t miopenGetConvolutionSpatialDim(miopenConvolutionDescriptor_t convDesc, int *spatialDim);
+
+// Reads a 2-D descriptor. No pointer may be null.
+MIOPEN_EXPORT
+miopenStatus_t miopenGetConvolutionDescriptor(miopenConvolutionDescriptor_t convDesc,
+                                              miopenConvolutionMode_t *c_mode,
+                                              int *pad_h,
+                                              int *pad_w,
+                                              int *stride_h,
+                                              int *stride_w,
+                                              int *dilation_h,
+                                              int *dilation_w);
+
+// Reads the first `requestedSpatialDim` axes of a descriptor. `spatialDim` and `c_mode` may be null.
+MIOPEN_EXPORT
+miopenStatus_t miopenGetConvolutionNdDescriptor(miopenConvolutionDescriptor_t convDesc,
+                                                int requestedSpatialDim,
+                                                int *spatialDim,
+                                                int *padA,
+                                                int *strideA,
+                                                int *dilationA,
+                                                miopenConvolutionMode_t *c_mode);
+
+// Splits the channels into groups that do not mix. Call it after initialising the descriptor.
+MIOPEN_EXPORT miopenStatus_t miopenSetConvolutionGroupCount(miopenConvolutionDescriptor_t convDesc, int groupCount);
+
+// Lengthens the output of a transposed 2-D convolution at its far ends, by less than the stride.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetTransposeConvOutputPadding(miopenConvolutionDescriptor_t convDesc,
+                                                   int adj_h,
+                                                   int adj_w);
+
+// Sets the output padding of each of the descriptor's `spatialDim` axes.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetTransposeConvNdOutputPadding(miopenConvolutionDescriptor_t convDesc,
+                                                     int spatialDim,
+                                                     const int *adjA);
+
+// Sets an attribute to one of the values that it takes.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetConvolutionAttribute(miopenConvolutionDescriptor_t convDesc,
+                                             miopenConvolutionAttrib_t attr,
+                                             int value);
+
+// Reads an attribute.
+MIOPEN_EXPORT
+miopenStatus_t miopenGetConvolutionAttribute(miopenConvolutionDescriptor_t convDesc,
+                                             miopenConvolutionAttrib_t attr,
+                                             int *value);
+
+// Gives the lengths of a 2-D convolution's y. Along each axis, with a window of `dilation * (taps - 1) + 1`, it is
+// `(x + 2 * pad - window) / stride + 1`; if transposed, `stride * (x - 1) + window - 2 * pad + adj`; and at least 1.
+MIOPEN_EXPORT
+miopenStatus_t miopenGetConvolutionForwardOutputDim(miopenConvolutionDescriptor_t convDesc,
+                                                    miopenTensorDescriptor_t inputTensorDesc,
+                                                    miopenTensorDescriptor_t filterDesc,
+                                                    int *n,
+                                                    int *c,
+                                                    int *h,
+                                                    int *w);
+
+// Gives the rank and the lengths of y, in 2-D or 3-D.
+MIOPEN_EXPORT
+miopenStatus_t miopenGetConvolutionNdForwardOutputDim(miopenConvolutionDescriptor_t convDesc,
+                                                      miopenTensorDescriptor_t inputTensorDesc,
+                                                      miopenTensorDescriptor_t filterDesc,
+                                                      int *nDim,
+                                                      int *outputTensorDimA);
+
+// Frees a descriptor. Null is allowed.
+MIOPEN_EXPORT miopenStatus_t miopenDestroyConvolutionDescriptor(miopenConvolutionDescriptor_t convDesc);
+
+// Gives a workspace size that is enough for the plans that Find is likely to choose. A smaller one, or none, also
+// works: the library then uses up to 256 MiB of its own for each queue.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionForwardGetWorkSpaceSize(miopenHandle_t handle,
+                                                        miopenTensorDescriptor_t wDesc,
+                                                        miopenTensorDescriptor_t xDesc,
+                                                        miopenConvolutionDescriptor_t convDesc,
+                                                        miopenTensorDescriptor_t yDesc,
+                                                        size_t *workSpaceSize);
+
+// Measures a few likely plans, and makes later calls on this device run the fastest. It is optional, and may
+// overwrite y and the workspace. It lists each algorithm's best plan, fastest first; no `memory` is above
+// `workSpaceSize`. `exhaustiveSearch` measures every plausible plan and stores the result for later processes.
+MIOPEN_EXPORT
+miopenStatus_t miopenFindConvolutionForwardAlgorithm(miopenHandle_t handle,
+                                                     miopenTensorDescriptor_t xDesc,
+                                                     const void *x,
+                                                     miopenTensorDescriptor_t wDesc,
+                                                     const void *w,
+                                                     miopenConvolutionDescriptor_t convDesc,
+                                                     miopenTensorDescriptor_t yDesc,
+                                                     void *y,
+                                                     int requestAlgoCount,
+                                                     int *returnedAlgoCount,
+                                                     miopenConvAlgoPerf_t *perfResults,
+                                                     void *workSpace,
+                                                     size_t workSpaceSize,
+                                                     bool exhaustiveSearch);
+
+// Enqueues y = alpha * convolution(x, w) + beta * y. The tensors may have any strides. They are all float, half or
+// bfloat16; or x and w are int8, and y is int8, int32 or float.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionForward(miopenHandle_t handle,
+                                        const void *alpha,
+                                        miopenTensorDescriptor_t xDesc,
+                                        const void *x,
+                                        miopenTensorDescriptor_t wDesc,
+                                        const void *w,
+                                        miopenConvolutionDescriptor_t convDesc,
+                                        miopenConvFwdAlgorithm_t algo,
+                                        const void *beta,
+                                        miopenTensorDescriptor_t yDesc,
+                                        void *y,
+                                        void *workSpace,
+                                        size_t workSpaceSize);
+
+// Gives the number of solutions that take this convolution.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionForwardGetSolutionCount(miopenHandle_t handle,
+                                                        miopenTensorDescriptor_t wDesc,
+                                                        miopenTensorDescriptor_t xDesc,
+                                                        miopenConvolutionDescriptor_t convDesc,
+                                                        miopenTensorDescriptor_t yDesc,
+                                                        size_t *solutionCount);
+
+// Lists up to `maxSolutionCount` solutions, fastest first, without running any.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionForwardGetSolution(miopenHandle_t handle,
+                                                   miopenTensorDescriptor_t wDesc,
+                                                   miopenTensorDescriptor_t xDesc,
+                                                   miopenConvolutionDescriptor_t convDesc,
+                                                   miopenTensorDescriptor_t yDesc,
+                                                   size_t maxSolutionCount,
+                                                   size_t *solutionCount,
+                                                   miopenConvSolution_t *solutions);
+
+// Gives the bytes of workspace that the Immediate call must be given for this solution.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionForwardGetSolutionWorkspaceSize(miopenHandle_t handle,
+                                                                miopenTensorDescriptor_t wDesc,
+                                                                miopenTensorDescriptor_t xDesc,
+                                                                miopenConvolutionDescriptor_t convDesc,
+                                                                miopenTensorDescriptor_t yDesc,
+                                                                uint64_t solution_id,
+                                                                size_t *workSpaceSize);
+
+// Compiles a solution's kernels, which its first Immediate call would otherwise do.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionForwardCompileSolution(miopenHandle_t handle,
+                                                       miopenTensorDescriptor_t wDesc,
+                                                       miopenTensorDescriptor_t xDesc,
+                                                       miopenConvolutionDescriptor_t convDesc,
+                                                       miopenTensorDescriptor_t yDesc,
+                                                       uint64_t solution_id);
+
+// Enqueues one solution, which overwrites y. Note that w comes before x.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionForwardImmediate(miopenHandle_t handle,
+                                                 miopenTensorDescriptor_t wDesc,
+                                                 const void *w,
+                                                 miopenTensorDescriptor_t xDesc,
+                                                 const void *x,
+                                                 miopenConvolutionDescriptor_t convDesc,
+                                                 miopenTensorDescriptor_t yDesc,
+                                                 void *y,
+                                                 void *workSpace,
+                                                 size_t workSpaceSize,
+                                                 uint64_t solution_id);
+
+// As `miopenConvolutionForwardGetWorkSpaceSize`, for dx.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionBackwardDataGetWorkSpaceSize(miopenHandle_t handle,
+                                                             miopenTensorDescriptor_t dyDesc,
+                                                             miopenTensorDescriptor_t wDesc,
+                                                             miopenConvolutionDescriptor_t convDesc,
+                                                             miopenTensorDescriptor_t dxDesc,
+                                                             size_t *workSpaceSize);
+
+// As `miopenFindConvolutionForwardAlgorithm`, for dx.
+MIOPEN_EXPORT
+miopenStatus_t miopenFindConvolutionBackwardDataAlgorithm(miopenHandle_t handle,
+                                                          miopenTensorDescriptor_t dyDesc,
+                                                          const void *dy,
+                                                          miopenTensorDescriptor_t wDesc,
+                                                          const void *w,
+                                                          miopenConvolutionDescriptor_t convDesc,
+                                                          miopenTensorDescriptor_t dxDesc,
+                                                          void *dx,
+                                                          int requestAlgoCount,
+                                                          int *returnedAlgoCount,
+                                                          miopenConvAlgoPerf_t *perfResults,
+                                                          void *workSpace,
+                                                          size_t workSpaceSize,
+                                                          bool exhaustiveSearch);
+
+// Enqueues dx = alpha * gradient + beta * dx, where dy is the gradient at the output of the forward convolution.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionBackwardData(miopenHandle_t handle,
+                                             const void *alpha,
+                                             miopenTensorDescriptor_t dyDesc,
+                                             const void *dy,
+                                             miopenTensorDescriptor_t wDesc,
+                                             const void *w,
+                                             miopenConvolutionDescriptor_t convDesc,
+                                             miopenConvBwdDataAlgorithm_t algo,
+                                             const void *beta,
+                                             miopenTensorDescriptor_t dxDesc,
+                                             void *dx,
+                                             void *workSpace,
+                                             size_t workSpaceSize);
+
+// As `miopenConvolutionForwardGetSolutionCount`, for dx.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionBackwardDataGetSolutionCount(miopenHandle_t handle,
+                                                             miopenTensorDescriptor_t dyDesc,
+                                                             miopenTensorDescriptor_t wDesc,
+                                                             miopenConvolutionDescriptor_t convDesc,
+                                                             miopenTensorDescriptor_t dxDesc,
+                                                             size_t *solutionCount);
+
+// As `miopenConvolutionForwardGetSolution`, for dx.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionBackwardDataGetSolution(miopenHandle_t handle,
+                                                        miopenTensorDescriptor_t dyDesc,
+                                                        miopenTensorDescriptor_t wDesc,
+                                                        miopenConvolutionDescriptor_t convDesc,
+                                                        miopenTensorDescriptor_t dxDesc,
+                                                        size_t maxSolutionCount,
+                                                        size_t *solutionCount,
+                                                        miopenConvSolution_t *solutions);
+
+// As `miopenConvolutionForwardGetSolutionWorkspaceSize`, for dx.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionBackwardDataGetSolutionWorkspaceSize(miopenHandle_t handle,
+                                                                     miopenTensorDescriptor_t dyDesc,
+                                                                     miopenTensorDescriptor_t wDesc,
+                                                                     miopenConvolutionDescriptor_t convDesc,
+                                                                     miopenTensorDescriptor_t dxDesc,
+                                                                     uint64_t solution_id,
+                                                                     size_t *workSpaceSize);
+
+// As `miopenConvolutionForwardCompileSolution`, for dx.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionBackwardDataCompileSolution(miopenHandle_t handle,
+                                                            miopenTensorDescriptor_t dyDesc,
+                                                            miopenTensorDescriptor_t wDesc,
+                                                            miopenConvolutionDescriptor_t convDesc,
+                                                            miopenTensorDescriptor_t dxDesc,
+                                                            uint64_t solution_id);
+
+// Enqueues one solution, which overwrites dx.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionBackwardDataImmediate(miopenHandle_t handle,
+                                                      miopenTensorDescriptor_t dyDesc,
+                                                      const void *dy,
+                                                      miopenTensorDescriptor_t wDesc,
+                                                      const void *w,
+                                                      miopenConvolutionDescriptor_t convDesc,
+                                                      miopenTensorDescriptor_t dxDesc,
+                                                      void *dx,
+                                                      void *workSpace,
+                                                      size_t workSpaceSize,
+                                                      uint64_t solution_id);
+
+// As `miopenConvolutionForwardGetWorkSpaceSize`, for dw.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionBackwardWeightsGetWorkSpaceSize(miopenHandle_t handle,
+                                                                miopenTensorDescriptor_t dyDesc,
+                                                                miopenTensorDescriptor_t xDesc,
+                                                                miopenConvolutionDescriptor_t convDesc,
+                                                                miopenTensorDescriptor_t dwDesc,
+                                                                size_t *workSpaceSize);
+
+// As `miopenFindConvolutionForwardAlgorithm`, for dw.
+MIOPEN_EXPORT
+miopenStatus_t miopenFindConvolutionBackwardWeightsAlgorithm(miopenHandle_t handle,
+                                                             miopenTensorDescriptor_t dyDesc,
+                                                             const void *dy,
+                                                             miopenTensorDescriptor_t xDesc,
+                                                             const void *x,
+                                                             miopenConvolutionDescriptor_t convDesc,
+                                                             miopenTensorDescriptor_t dwDesc,
+                                                             void *dw,
+                                                             int requestAlgoCount,
+                                                             int *returnedAlgoCount,
+                                                             miopenConvAlgoPerf_t *perfResults,
+                                                             void *workSpace,
+                                                             size_t workSpaceSize,
+                                                             bool exhaustiveSearch);
+
+// Enqueues dw = alpha * gradient + beta * dw, where dy is the gradient at the output of the forward convolution.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionBackwardWeights(miopenHandle_t handle,
+                                                const void *alpha,
+                                                miopenTensorDescriptor_t dyDesc,
+                                                const void *dy,
+                                                miopenTensorDescriptor_t xDesc,
+                                                const void *x,
+                                                miopenConvolutionDescriptor_t convDesc,
+                                                miopenConvBwdWeightsAlgorithm_t algo,
+                                                const void *beta,
+                                                miopenTensorDescriptor_t dwDesc,
+                                                void *dw,
+                                                void *workSpace,
+                                                size_t workSpaceSize);
+
+// As `miopenConvolutionForwardGetSolutionCount`, for dw.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionBackwardWeightsGetSolutionCount(miopenHandle_t handle,
+                                                                miopenTensorDescriptor_t dyDesc,
+                                                                miopenTensorDescriptor_t xDesc,
+                                                                miopenConvolutionDescriptor_t convDesc,
+                                                                miopenTensorDescriptor_t dwDesc,
+                                                                size_t *solutionCount);
+
+// As `miopenConvolutionForwardGetSolution`, for dw.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionBackwardWeightsGetSolution(miopenHandle_t handle,
+                                                           miopenTensorDescriptor_t dyDesc,
+                                                           miopenTensorDescriptor_t xDesc,
+                                                           miopenConvolutionDescriptor_t convDesc,
+                                                           miopenTensorDescriptor_t dwDesc,
+                                                           size_t maxSolutionCount,
+                                                           size_t *solutionCount,
+                                                           miopenConvSolution_t *solutions);
+
+// As `miopenConvolutionForwardGetSolutionWorkspaceSize`, for dw.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionBackwardWeightsGetSolutionWorkspaceSize(miopenHandle_t handle,
+                                                                        miopenTensorDescriptor_t dyDesc,
+                                                                        miopenTensorDescriptor_t xDesc,
+                                                                        miopenConvolutionDescriptor_t convDesc,
+                                                                        miopenTensorDescriptor_t dwDesc,
+                                                                        uint64_t solution_id,
+                                                                        size_t *workSpaceSize);
+
+// As `miopenConvolutionForwardCompileSolution`, for dw.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionBackwardWeightsCompileSolution(miopenHandle_t handle,
+                                                               miopenTensorDescriptor_t dyDesc,
+                                                               miopenTensorDescriptor_t xDesc,
+                                                               miopenConvolutionDescriptor_t convDesc,
+                                                               miopenTensorDescriptor_t dwDesc,
+                                                               uint64_t solution_id);
+
+// Enqueues one solution, which overwrites dw.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionBackwardWeightsImmediate(miopenHandle_t handle,
+                                                         miopenTensorDescriptor_t dyDesc,
+                                                         const void *dy,
+                                                         miopenTensorDescriptor_t xDesc,
+                                                         const void *x,
+                                                         miopenConvolutionDescriptor_t convDesc,
+                                                         miopenTensorDescriptor_t dwDesc,
+                                                         void *dw,
+                                                         void *workSpace,
+                                                         size_t workSpaceSize,
+                                                         uint64_t solution_id);
 
 // C = tensorOp(alpha1 * A, alpha2 * B) + beta * C. Each length of B is that of C, or 1 to broadcast. A may be C.
 // If C is 1x1xW and B is 1xMxW, the M results are summed.
@@ -559,5 +1025,18 @@ MIOPEN_EXPORT miopenStatus_t miopenDestroyLRNDescriptor(miopenLRNDescriptor_t lr
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus
+
+// One result of Find.
+struct miopenConvAlgoPerf_t {
+    union {
+        miopenConvFwdAlgorithm_t fwd_algo;
+        miopenConvBwdWeightsAlgorithm_t bwd_weights_algo;
+        miopenConvBwdDataAlgorithm_t bwd_data_algo;
+    };
+    // In milliseconds.
+    float time;
+    // The bytes of workspace to give the call.
+    size_t memory;
+};
 
 #endif // MIOPEN_GUARD_MIOPEN_H_

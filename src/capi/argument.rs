@@ -40,10 +40,13 @@ impl<T> Argument<T> {
 impl<E: CheckedBitPattern + Debug> Argument<MaybeUninit<E>> {
     pub unsafe fn read(self) -> Result<E> {
         // SAFETY: the caller passed an integer.
-        let bits = unsafe { self.value.as_ptr().cast::<c_int>().read() };
-        let unknown = |_| Error::BadParm(format!("{} is {bits}, which is none of its enumerators", self.name));
-        try_pod_read_unaligned(&bits.to_ne_bytes()).map_err(unknown).inspect(|value| trace(self.name, value))
+        as_enum(self.name, unsafe { self.value.as_ptr().cast::<c_int>().read() })
     }
+}
+
+pub(super) fn as_enum<E: CheckedBitPattern + Debug>(name: &str, bits: c_int) -> Result<E> {
+    let unknown = |_| Error::BadParm(format!("{name} is {bits}, which is none of its enumerators"));
+    try_pod_read_unaligned(&bits.to_ne_bytes()).map_err(unknown).inspect(|value| trace(name, value))
 }
 
 impl<T: Copy + Debug + Display + TryInto<u64>> Argument<T> {

@@ -27,6 +27,9 @@ mod handle;
 
 mod tensor;
 
+#[allow(dead_code)]
+mod convolution;
+
 mod tensor_ops;
 
 mod activation;
@@ -41,6 +44,7 @@ pub use activation::*;
 pub use allocator::{miopenAllocatorFunction, miopenDeallocatorFunction};
 pub use batch_norm::*;
 use boundary::guard;
+pub use convolution::*;
 pub use gemm::*;
 pub use handle::*;
 pub use lrn::*;

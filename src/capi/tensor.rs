@@ -76,8 +76,8 @@ pub struct miopenTensorDescriptor {
     data_type: miopenDataType_t,
     /// The lengths and strides that the getters give. Of rank 0 until the descriptor is set.
     reported: Tensor,
-    /// The elements, where channels come in blocks: see [`blocked`](Self::blocked).
-    vector_layout: Option<Tensor>,
+    /// With the elements as [`blocked`](Self::blocked) gives them.
+    vector_layout: Option<(miopenTensorLayout_t, Tensor)>,
 }
 
 /// The type, lengths and strides of a tensor. Lengths are in N, C, [D,] H, W order whatever the layout.
@@ -116,7 +116,7 @@ impl miopenTensorDescriptor {
         // Upstream reports the axes in memory order, and leaves the lanes out.
         let listed = |values: &[u64]| Dims::from_iter(order.iter().map(|&axis| values[past_lanes(axis)]));
         let reported = Tensor::new(data_type.into(), &listed(blocked.lengths()), &listed(blocked.strides()))?;
-        Ok(Self { data_type, reported, vector_layout: Some(blocked) })
+        Ok(Self { data_type, reported, vector_layout: Some((layout, blocked)) })
     }
 
     pub fn data_type(&self) -> miopenDataType_t {
@@ -128,10 +128,29 @@ impl miopenTensorDescriptor {
         &self.reported
     }
 
+    /// The lengths as they were set: N, C, [D,] H, W in every layout.
+    pub fn lengths(&self) -> Dims {
+        let Some((_, blocked)) = &self.vector_layout else { return self.reported.lengths().into() };
+        let mut lengths = Dims::from(blocked.lengths());
+        let lanes = lengths.remove(2);
+        lengths[1] *= lanes;
+        lengths
+    }
+
+    /// One of NCHWc4, NCHWc8, CHWNc4 and CHWNc8, or `None`.
+    pub fn vector_layout(&self) -> Option<miopenTensorLayout_t> {
+        self.vector_layout.as_ref().map(|&(layout, _)| layout)
+    }
+
+    /// The channels in a block of a vector layout, or 1.
+    pub fn vector_length(&self) -> u64 {
+        self.vector_layout.as_ref().map_or(1, |(_, blocked)| blocked.lengths()[2])
+    }
+
     /// For Int8x4 and the vector layouts, the elements as N, C / lanes, lanes, [D,] H, W. Otherwise `None`.
     pub fn blocked(&self) -> Result<Option<Tensor>> {
         if self.data_type != miopenDataType_t::miopenInt8x4 || self.vector_layout.is_some() {
-            return Ok(self.vector_layout.clone());
+            return Ok(self.vector_layout.as_ref().map(|(_, blocked)| blocked.clone()));
         }
         let lengths = self.reported.lengths();
         let is_row_major = self.reported.has_layout_of(&Tensor::packed(DataType::I8, lengths)?);
@@ -140,7 +159,7 @@ impl miopenTensorDescriptor {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.vector_layout.as_ref().unwrap_or(&self.reported).bytes()
+        self.vector_layout.as_ref().map_or(&self.reported, |(_, blocked)| blocked).bytes()
     }
 
     /// Lengths and strides as ints.
@@ -169,7 +188,6 @@ impl fmt::Debug for miopenTensorDescriptor {
     }
 }
 
-#[allow(dead_code)]
 impl Argument<miopenTensorDescriptor_t> {
     /// A descriptor that has been set.
     pub unsafe fn descriptor<'a>(self) -> Result<&'a miopenTensorDescriptor> {

@@ -18,6 +18,15 @@ pub enum Direction {
 impl Direction {
     pub const ALL: [Self; 3] = [Self::Forward, Self::BackwardData, Self::BackwardWeights];
 
+    /// The direction of the plain convolution that computes this direction of a transposed one.
+    pub const fn transposed(self) -> Self {
+        match self {
+            Self::Forward => Self::BackwardData,
+            Self::BackwardData => Self::Forward,
+            Self::BackwardWeights => self,
+        }
+    }
+
     /// The index of the output among the operands.
     pub const fn output(self) -> usize {
         match self {
@@ -42,6 +51,12 @@ impl Window {
     /// The length of y for such lengths of x and the filter.
     pub fn output_length(self, input: u64, taps: u64) -> u64 {
         (input + 2 * self.pad).saturating_sub(self.dilation * (taps - 1) + 1) / self.stride + 1
+    }
+
+    /// The length of a transposed convolution's output.
+    pub fn transposed_length(self, input: u64, taps: u64, output_pad: u64) -> u64 {
+        let reach = self.stride * (input - 1) + self.dilation * (taps - 1) + 1;
+        (reach + output_pad).saturating_sub(2 * self.pad).max(1)
     }
 }
 

@@ -147,10 +147,9 @@ impl Conv {
     }
 
     fn output_length(&self, &Axis { input, taps, window, output_pad }: &Axis) -> u64 {
-        let reach = window.stride * (input - 1) + window.dilation * (taps - 1) + 1;
         match self.mode {
             Mode::Conv => window.output_length(input, taps),
-            Mode::Trans => (reach + output_pad).saturating_sub(2 * window.pad).max(1),
+            Mode::Trans => window.transposed_length(input, taps, output_pad),
         }
     }
 
@@ -209,11 +208,9 @@ impl Operation for Conv {
             (mask, _) => mask,
         };
         let job = |asked: Direction| {
-            let (direction, operands) = match (self.mode, asked) {
-                (Mode::Conv, _) => (asked, [input, filter, output]),
-                (Mode::Trans, Direction::Forward) => (Direction::BackwardData, [output, filter, input]),
-                (Mode::Trans, Direction::BackwardData) => (Direction::Forward, [output, filter, input]),
-                (Mode::Trans, Direction::BackwardWeights) => (asked, [output, filter, input]),
+            let (direction, operands) = match self.mode {
+                Mode::Conv => (asked, [input, filter, output]),
+                Mode::Trans => (asked.transposed(), [output, filter, input]),
             };
             let (name, timed_as, verified_as) = match asked {
                 Direction::Forward => ("fwd", "Forward Conv.", "Forward Convolution"),
