@@ -1,9 +1,9 @@
-//! Times plans on random device buffers that are shared by all problems, so that a problem costs no set-up.
+//! Random device buffers to time plans on. All problems share them, so that a problem costs no set-up.
 
 use std::collections::HashMap;
 
 use MIOpen::error::Result;
-use MIOpen::runtime::{Buffer, BufferRef, Call, Device, Executable, Plan, Queue};
+use MIOpen::runtime::{Buffer, BufferRef, Call, Device, Queue};
 use MIOpen::solver::Access;
 use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::verify::HostTensor;
@@ -26,13 +26,19 @@ pub struct Bench {
     pub queue: Queue,
 }
 
-/// A plan with its buffers, ready to be run many times.
-pub struct Rig<'a> {
-    queue: &'a Queue,
-    executable: Executable,
+/// The buffers of one job.
+pub struct Stage<'a> {
+    pub queue: &'a Queue,
     buffers: Vec<BufferRef<'a>>,
     scalars: &'a [f64],
     workspace: BufferRef<'a>,
+    workspace_bytes: u64,
+}
+
+impl Stage<'_> {
+    pub fn call(&self) -> Call<'_> {
+        Call::new(&self.buffers, self.scalars).with_workspace(self.workspace, self.workspace_bytes)
+    }
 }
 
 impl Bench {
@@ -46,8 +52,7 @@ impl Bench {
         Self::new().map(|fresh| *self = fresh)
     }
 
-    pub fn rig<'a>(&'a mut self, job: &'a Job, plan: &Plan) -> Result<Rig<'a>> {
-        let executable = self.queue.load(plan)?;
+    pub fn stage<'a>(&'a mut self, job: &'a Job, workspace_bytes: u64) -> Result<Stage<'a>> {
         let mut places = Vec::new();
         for (index, operand) in job.problem.operands().into_iter().enumerate() {
             let role = if operand.access == Access::Read { Role::Input(index) } else { Role::Output(index) };
@@ -56,10 +61,10 @@ impl Bench {
             self.grow(role, data_type, offset.saturating_add(bytes))?;
             places.push(((role, data_type), offset));
         }
-        self.grow(Role::Workspace, DataType::U8, plan.workspace)?;
-        Ok(Rig {
+        self.grow(Role::Workspace, DataType::U8, workspace_bytes)?;
+        Ok(Stage {
             queue: &self.queue,
-            executable,
+            workspace_bytes,
             buffers: places.iter().map(|(key, offset)| self.buffers[key].as_ref().advanced(*offset)).collect(),
             scalars: &job.scalars,
             workspace: self.buffers[&(Role::Workspace, DataType::U8)].as_ref(),
@@ -90,20 +95,4 @@ fn pattern(data_type: DataType) -> Result<Vec<u8>> {
     host.fill_with(|| low + (high - low) * random.f64());
     host.bytes.truncate(host.tensor.bytes() as usize);
     Ok(host.bytes)
-}
-
-impl Rig<'_> {
-    fn call(&self) -> Call<'_> {
-        Call::new(&self.buffers, self.scalars).with_workspace(self.workspace, self.executable.workspace())
-    }
-
-    /// Runs the plan once, and gives the kernel time of each launch.
-    pub fn launch_seconds(&self) -> Result<Vec<f64>> {
-        self.queue.profile(&self.executable, &self.call())
-    }
-
-    /// The wall time of one of `runs` calls made back to back.
-    pub fn wall_seconds(&self, runs: u32) -> Result<f64> {
-        self.queue.seconds_per_run(&self.executable, &self.call(), runs)
-    }
 }

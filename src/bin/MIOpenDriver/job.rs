@@ -1,10 +1,10 @@
 //! A problem of any type, with what the driver needs to run it and to report on it.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 use MIOpen::error::Result;
-use MIOpen::runtime::{Capabilities, Plan, Queue};
-use MIOpen::solver::{Operand, Request, candidates};
+use MIOpen::runtime::{Call, Capabilities, Plan, Queue};
+use MIOpen::solver::{self, Candidate, Effort, Operand, Request};
 use MIOpen::verify::{Data, Reference, Report, Trial};
 
 pub struct Job {
@@ -56,17 +56,40 @@ pub struct Choice {
     pub id: u64,
     pub solver: &'static str,
     pub plan: Plan,
+    /// The seconds that Find measured.
+    pub measured: Option<f64>,
+}
+
+impl<P> From<Candidate<P>> for Choice {
+    fn from(Candidate { solver, plan, measured }: Candidate<P>) -> Self {
+        Self { id: solver.id(), solver: solver.name(), plan, measured }
+    }
+}
+
+impl Display for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&format!("{} {}", self.solver, self.plan.variant))
+    }
+}
+
+/// Whether a flag's value is this solver's id or name.
+pub fn names(given: &str, id: u64, name: &str) -> bool {
+    given == name || given.parse() == Ok(id)
 }
 
 /// What the library does for any [`Reference`], behind one type.
 pub trait AnyProblem: Display {
     fn operands(&self) -> Vec<Operand>;
 
-    /// The id of the solver with this name or id.
-    fn solver_id(&self, name_or_id: &str) -> Option<u64>;
+    /// The id and the name of each.
+    fn solvers(&self) -> Vec<(u64, &'static str)>;
 
     /// Likeliest winner first.
     fn choices(&self, device: &Capabilities, request: &Request) -> Result<Vec<Choice>>;
+
+    fn likely_workspace(&self, device: &Capabilities) -> Result<u64>;
+
+    fn find(&self, queue: &Queue, call: &Call, effort: Effort, progress: &dyn Fn(usize, usize)) -> Result<Vec<Choice>>;
 
     /// Runs `plan` on random data and holds the result against the float64 reference.
     fn verify(&self, queue: &Queue, plan: &Plan, scalars: &[f64]) -> Result<Report>;
@@ -77,14 +100,20 @@ impl<P: Reference> AnyProblem for P {
         P::operands(self)
     }
 
-    fn solver_id(&self, name_or_id: &str) -> Option<u64> {
-        let mut solvers = P::SOLVERS.iter().map(|solver| (solver.name(), solver.id()));
-        solvers.find(|&(name, id)| name == name_or_id || name_or_id.parse() == Ok(id)).map(|(_, id)| id)
+    fn solvers(&self) -> Vec<(u64, &'static str)> {
+        P::SOLVERS.iter().map(|solver| (solver.id(), solver.name())).collect()
     }
 
     fn choices(&self, device: &Capabilities, request: &Request) -> Result<Vec<Choice>> {
-        let found = candidates(self, device, request)?.into_iter();
-        Ok(found.map(|found| Choice { id: found.solver.id(), solver: found.solver.name(), plan: found.plan }).collect())
+        Ok(solver::ranked(self, device, request)?.into_iter().map(Choice::from).collect())
+    }
+
+    fn likely_workspace(&self, device: &Capabilities) -> Result<u64> {
+        solver::likely_workspace(self, device)
+    }
+
+    fn find(&self, queue: &Queue, call: &Call, effort: Effort, progress: &dyn Fn(usize, usize)) -> Result<Vec<Choice>> {
+        Ok(solver::find(queue, self, call, effort, progress)?.into_iter().map(Choice::from).collect())
     }
 
     fn verify(&self, queue: &Queue, plan: &Plan, scalars: &[f64]) -> Result<Report> {

@@ -9,12 +9,13 @@ mod job;
 mod operations;
 mod run;
 mod sweep;
+mod tune;
 
 use std::process::ExitCode;
 
 use MIOpen::error::Result;
 use MIOpen::runtime::Device;
-use clap::{Args, Command, FromArgMatches};
+use clap::{ArgMatches, Args, Command, FromArgMatches};
 
 /// Like `println!`, but a reader that has gone away, as `head` does, ends the program quietly.
 #[macro_export]
@@ -35,6 +36,7 @@ fn command() -> Command {
         .subcommand_required(true)
         .arg_required_else_help(true)
         .subcommands(operations::commands())
+        .subcommand(tune::Tune::augment_args(Command::new("tune")))
         .subcommand(sweep::Sweep::augment_args(Command::new("sweep")))
         .subcommand(Command::new("devices").about("Lists the OpenCL devices; MIOPEN_CL_DEVICE chooses among them"))
 }
@@ -55,14 +57,18 @@ fn list_devices() -> Result<()> {
     preferred.map(drop)
 }
 
+fn parsed<T: FromArgMatches>(flags: &ArgMatches) -> T {
+    T::from_arg_matches(flags).unwrap_or_else(|error| error.exit())
+}
+
 fn main() -> ExitCode {
     let matches = command().get_matches();
     let (name, flags) = matches.subcommand().expect("a subcommand is required");
     let outcome = match name {
         "devices" => list_devices(),
-        "sweep" => sweep::Sweep::from_arg_matches(flags).unwrap_or_else(|error| error.exit()).run(),
-        _ => operations::jobs(&matches)
-            .and_then(|jobs| run::Options::from_arg_matches(flags).unwrap_or_else(|error| error.exit()).run(&jobs)),
+        "tune" => parsed::<tune::Tune>(flags).run(),
+        "sweep" => parsed::<sweep::Sweep>(flags).run(),
+        _ => operations::jobs(&matches).and_then(|jobs| parsed::<run::Options>(flags).run(&jobs)),
     };
     outcome.map_or_else(
         |error| {

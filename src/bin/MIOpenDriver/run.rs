@@ -2,12 +2,13 @@
 
 use MIOpen::error::{Error, Result};
 use MIOpen::require;
-use MIOpen::solver::Request;
+use MIOpen::runtime::Plan;
+use MIOpen::solver::{Effort, Request};
 use clap::{Args, value_parser};
 
 use crate::bench::Bench;
-use crate::job::{Choice, Job};
-use crate::say;
+use crate::job::{Choice, Job, names};
+use crate::{say, tune};
 
 // The flags that every operation has.
 #[derive(Args)]
@@ -28,6 +29,9 @@ pub struct Options {
     /// A solver's name or id; 0 takes the likeliest plan, -1 the one that Find measures fastest
     #[arg(long, default_value = "0")]
     solution: String,
+    /// 1 tunes the problem first, as `tune` does
+    #[arg(long, default_value_t = 0)]
+    search: u8,
     /// One of the solver's plans, as `sweep` names it
     #[arg(long)]
     variant: Option<String>,
@@ -39,17 +43,9 @@ impl Options {
         say!("Device: {}", bench.queue.capabilities().name);
         let mut failures = 0;
         for job in jobs {
-            let Choice { id, solver, plan } = self.choose(job, &bench)?;
+            let Choice { id, solver, plan, .. } = self.choose(job, &mut bench)?;
             say!("MIOpen {} Solution: {id}/{solver}, Variant: {}", job.timed_as, plan.variant);
-            let rig = bench.rig(job, &plan)?;
-            rig.launch_seconds()?;
-            if self.time != 0 {
-                let runs = (0..self.iter).map(|_| Ok(rig.launch_seconds()?.iter().sum::<f64>()));
-                print_time(job, runs.sum::<Result<f64>>()? / f64::from(self.iter));
-            }
-            if self.wall != 0 {
-                say!("Wall-clock Time {} Elapsed: {:.6} ms", job.timed_as, 1e3 * rig.wall_seconds(self.iter)?);
-            }
+            self.time(job, &plan, &mut bench)?;
             if self.verify != 0 {
                 match job.problem.verify(&bench.queue, &plan, &job.scalars) {
                     Ok(report) => {
@@ -65,10 +61,37 @@ impl Options {
         if failures == 0 { Ok(()) } else { Err(Error::Other(format!("{failures} of {} checks failed", jobs.len()))) }
     }
 
-    fn choose(&self, job: &Job, bench: &Bench) -> Result<Choice> {
-        let solver = job.problem.solver_id(&self.solution);
-        let is_free = self.solution.parse().is_ok_and(|number: i64| number <= 0);
-        require!(solver.is_some() || is_free, "{} has no solver {}", job.problem, self.solution)?;
+    fn time(&self, job: &Job, plan: &Plan, bench: &mut Bench) -> Result<()> {
+        let stage = bench.stage(job, plan.workspace)?;
+        let (queue, executable, call) = (stage.queue, stage.queue.load(plan)?, stage.call());
+        let kernel_seconds = || Ok(queue.profile(&executable, &call)?.iter().sum::<f64>());
+        // The first run may still compile.
+        kernel_seconds()?;
+        if self.time != 0 {
+            print_time(job, (0..self.iter).map(|_| kernel_seconds()).sum::<Result<f64>>()? / f64::from(self.iter));
+        }
+        if self.wall != 0 {
+            let seconds = queue.seconds_per_run(&executable, &call, self.iter)?;
+            say!("Wall-clock Time {} Elapsed: {:.6} ms", job.timed_as, 1e3 * seconds);
+        }
+        Ok(())
+    }
+
+    fn choose(&self, job: &Job, bench: &mut Bench) -> Result<Choice> {
+        let solver =
+            job.problem.solvers().into_iter().find(|&(id, name)| names(&self.solution, id, name)).map(|(id, _)| id);
+        let number: Option<i64> = self.solution.parse().ok();
+        require!(
+            solver.is_some() || number.is_some_and(|it| it <= 0),
+            "{} has no solver {}",
+            job.problem,
+            self.solution
+        )?;
+        if self.search != 0 {
+            tune::find(job, bench, Effort::Exhaustive, "tuning")?;
+        } else if number.is_some_and(|it| it < 0) && self.variant.is_none() {
+            tune::find(job, bench, Effort::Likely, "finding")?;
+        }
         let request = Request { solver, variant: self.variant.clone() };
         let choice = job.problem.choices(bench.queue.capabilities(), &request)?.swap_remove(0);
         if let Some(variant) = &self.variant {

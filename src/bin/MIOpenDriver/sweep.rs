@@ -1,6 +1,5 @@
 //! Times the likeliest plans of many problems, to fit cost estimates and to find cliffs.
 
-use std::io::read_to_string;
 use std::path::PathBuf;
 
 use MIOpen::error::{Error, Result};
@@ -9,13 +8,13 @@ use MIOpen::solver::Request;
 use clap::Args;
 
 use crate::bench::Bench;
-use crate::job::{Choice, Job};
+use crate::job::{Choice, Job, names};
 use crate::{operations, say};
 
 /// How long each plan is run for.
 const SECONDS_PER_PLAN: f64 = 5e-3;
 
-/// Times the likeliest plans of every problem in a file, without verifying them
+/// Times the likeliest plans of every problem in a file
 #[derive(Args)]
 pub struct Sweep {
     /// One problem on each line, written as this program's arguments; `#` starts a comment; `-` is standard input
@@ -23,27 +22,24 @@ pub struct Sweep {
     /// How many plans to time, of each solver if any are named
     #[arg(long, default_value_t = 3)]
     plans: usize,
-    /// Only this solver's plans; may be repeated
+    /// Only this solver's plans; may be repeated; `all` names every solver
     #[arg(long = "solver", value_name = "NAME")]
     solvers: Vec<String>,
     /// Build the programs and run nothing
     #[arg(long)]
     compile_only: bool,
+    /// Check each plan against the float64 reference, and time nothing
+    #[arg(long, conflicts_with = "compile_only")]
+    verify: bool,
 }
 
 impl Sweep {
     pub fn run(&self) -> Result<()> {
-        let text = if self.file.as_os_str() == "-" {
-            read_to_string(std::io::stdin())
-        } else {
-            std::fs::read_to_string(&self.file)
-        };
-        let text = text.map_err(|error| Error::Other(format!("cannot read {}: {error}", self.file.display())))?;
+        let lines = operations::read_lines(&self.file)?;
         let mut bench = Bench::new()?;
         say!("# {}", bench.queue.capabilities().name);
         let mut failures = 0;
-        let lines = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
-        for line in lines.filter(|line| !line.is_empty()) {
+        for line in &lines {
             match operations::parse(line) {
                 Ok(jobs) => jobs.iter().try_for_each(|job| self.sweep(job, &mut bench).map(|n| failures += n))?,
                 Err(error) => {
@@ -59,18 +55,21 @@ impl Sweep {
     fn sweep(&self, job: &Job, bench: &mut Bench) -> Result<usize> {
         say!("{}", job.problem);
         let mut failures = 0;
-        for choice in self.choices(job, bench) {
-            let Choice { solver, plan, .. } = &choice;
+        let choices = self.choices(job, bench);
+        bench.queue.build_ahead(choices.iter().map(|choice| &choice.plan));
+        for choice @ Choice { plan, .. } in &choices {
             let outcome = if self.compile_only {
                 bench.queue.load(plan).map(|_| "built".into())
+            } else if self.verify {
+                let report = job.problem.verify(&bench.queue, plan, &job.scalars);
+                report.map(|report| format!("verifies ({:.1e})", report.relative_error))
             } else {
                 measure(job, plan, bench)
             };
-            let name = format!("{solver} {}", plan.variant);
             match outcome {
-                Ok(measured) => say!("  {name:<44} est {:>8.1} us  {measured}", 1e6 * plan.seconds),
+                Ok(result) => say!("  {choice:<44} est {:>8.1} us  {result}", 1e6 * plan.seconds),
                 Err(error) => {
-                    say!("  {name:<44} FAILED: {error}");
+                    say!("  {choice:<44} FAILED: {error}");
                     failures += 1;
                     // A kernel that faults takes its context with it.
                     if matches!(error, Error::OpenCl { .. } | Error::OutOfMemory(_)) {
@@ -84,27 +83,38 @@ impl Sweep {
 
     /// Says why wherever there are none.
     fn choices(&self, job: &Job, bench: &Bench) -> Vec<Choice> {
-        let named = self.solvers.iter().filter_map(|name| job.problem.solver_id(name)).map(Some);
+        let is_named = |&(id, name): &(u64, &str)| self.solvers.iter().any(|it| it == "all" || names(it, id, name));
+        let named = job.problem.solvers().into_iter().filter(is_named).map(|(id, _)| Some(id));
         let solvers: Vec<_> = if self.solvers.is_empty() { vec![None] } else { named.collect() };
         if solvers.is_empty() {
             say!("  has no solver named {}", self.solvers.join(" or "));
         }
         let likeliest = |solver| {
             let choices = job.problem.choices(bench.queue.capabilities(), &Request { solver, variant: None });
-            choices.inspect_err(|error| say!("  {error}")).into_iter().flatten().take(self.plans)
+            let is_asked_for = !self.solvers.iter().any(|name| name == "all");
+            choices
+                .inspect_err(|error| {
+                    if is_asked_for {
+                        say!("  {error}")
+                    }
+                })
+                .into_iter()
+                .flatten()
+                .take(self.plans)
         };
         solvers.into_iter().flat_map(likeliest).collect()
     }
 }
 
 fn measure(job: &Job, plan: &Plan, bench: &mut Bench) -> Result<String> {
-    let rig = bench.rig(job, plan)?;
-    let mut launches = rig.launch_seconds()?;
+    let stage = bench.stage(job, plan.workspace)?;
+    let (queue, executable, call) = (stage.queue, stage.queue.load(plan)?, stage.call());
+    let mut launches = queue.profile(&executable, &call)?;
     let mut seconds: f64 = launches.iter().sum();
     // The warm-up of a very slow plan is measurement enough.
     if seconds < 20.0 * SECONDS_PER_PLAN {
-        seconds = rig.wall_seconds((SECONDS_PER_PLAN / seconds.max(1e-5)).ceil() as u32)?;
-        launches = rig.launch_seconds()?;
+        seconds = queue.seconds_per_run(&executable, &call, (SECONDS_PER_PLAN / seconds.max(1e-5)).ceil() as u32)?;
+        launches = queue.profile(&executable, &call)?;
     }
     let arithmetic = if job.flops > 0.0 { format!("{:>7.2} TFLOP/s ", job.flops / seconds / 1e12) } else { "".into() };
     let memory = job.traffic().iter().sum::<u64>() as f64 / seconds / 1e9;

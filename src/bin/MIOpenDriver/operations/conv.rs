@@ -195,7 +195,9 @@ impl Operation for Conv {
     const TYPES: &[DataType] = &[DataType::F32, DataType::F16, DataType::Bf16, DataType::I8];
 
     fn adjust(command: Command) -> Command {
-        command.mut_arg("solution", |solution| solution.short('S').default_value("-1"))
+        command
+            .mut_arg("solution", |solution| solution.short('S').default_value("-1"))
+            .mut_arg("search", |search| search.short('s'))
     }
 
     fn jobs(&self, data_type: DataType) -> Result<Vec<Job>> {

@@ -4,6 +4,10 @@ mod conv;
 mod gemm;
 mod layers;
 
+use std::collections::HashSet;
+use std::path::Path;
+use std::{fs, io};
+
 use MIOpen::error::{Error, Result};
 use MIOpen::require;
 use MIOpen::tensor::{DataType, Tensor};
@@ -85,11 +89,24 @@ pub fn jobs(matches: &ArgMatches) -> Result<Vec<Job>> {
     (entry.jobs)(flags, data_type)
 }
 
-/// The jobs of a line of arguments. Anything up to the program's name is skipped, so logged lines can be pasted.
+/// The distinct problems in a file, or in standard input for `-`.
+pub fn read_lines(file: &Path) -> Result<Vec<String>> {
+    let text = if file == "-" { io::read_to_string(io::stdin()) } else { fs::read_to_string(file) };
+    let text = text.map_err(|error| Error::Other(format!("cannot read {}: {error}", file.display())))?;
+    // A log holds each problem after the program's name, among other messages.
+    let is_log = text.lines().any(|line| !line.starts_with('#') && line.contains("MIOpenDriver "));
+    let problems = text.lines().filter_map(|line| {
+        let line = if is_log { line.split_once("MIOpenDriver ")?.1 } else { line };
+        Some(line.split(" #").next()?.trim()).filter(|line| !line.is_empty() && !line.starts_with('#'))
+    });
+    let mut seen = HashSet::new();
+    Ok(problems.filter(|&line| seen.insert(line)).map(String::from).collect())
+}
+
+/// The jobs of a line of arguments.
 pub fn parse(line: &str) -> Result<Vec<Job>> {
-    let arguments = line.rsplit("MIOpenDriver ").next().unwrap_or_default().split_whitespace();
     let command = Command::new("MIOpenDriver").no_binary_name(true).subcommand_required(true).subcommands(commands());
-    jobs(&command.try_get_matches_from(arguments).map_err(bad_flags)?)
+    jobs(&command.try_get_matches_from(line.split_whitespace()).map_err(bad_flags)?)
 }
 
 /// Reads `2x3x8x8`.
