@@ -98,7 +98,7 @@ impl Device {
         Ok(Self { id: id as usize, identity, capabilities })
     }
 
-    pub(super) fn id(&self) -> cl_device_id {
+    pub fn id(&self) -> cl_device_id {
         self.id as cl_device_id
     }
 

@@ -61,8 +61,10 @@ impl Event {
         unsafe { event::retain_event(self.raw()).during("clRetainEvent").map(|()| Self::adopt(self.raw())) }
     }
 
-    pub(super) fn has_failed(&self) -> bool {
-        event::get_event_info(self.raw(), event::CL_EVENT_COMMAND_EXECUTION_STATUS).is_ok_and(|it| it.to_int() < 0)
+    /// Whether the command succeeded, once it has ended.
+    pub(super) fn outcome(&self) -> Option<bool> {
+        let status = event::get_event_info(self.raw(), event::CL_EVENT_COMMAND_EXECUTION_STATUS).ok()?.to_int();
+        (status <= event::CL_COMPLETE).then_some(status == event::CL_COMPLETE)
     }
 
     /// Hands the reference to a C caller.

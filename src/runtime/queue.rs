@@ -77,6 +77,8 @@ impl Queue {
 
     /// Whether the caller has released the queue. OpenCL's counts are only hints, so this is one too.
     pub fn seems_abandoned(&self) -> bool {
+        // An event may count as a reference to its queue.
+        self.scratch.lock().settle();
         cl::get_command_queue_info(self.raw(), cl::CL_QUEUE_REFERENCE_COUNT).is_ok_and(|count| count.to_uint() == 1)
     }
 

@@ -16,12 +16,21 @@ pub(super) struct Scratch {
 impl Scratch {
     /// Makes sure that there is a buffer of at least this size.
     pub fn reserve(&mut self, queue: &Queue, bytes: u64) -> Result<&mut Self> {
-        // A call whose wait list failed would pass its failure on to every call that waited for it.
-        let is_usable = !self.last_use.as_ref().is_some_and(Event::has_failed);
+        self.settle();
         // OpenCL keeps a released buffer until the work in flight on it is done.
-        let kept = self.buffer.take().filter(|buffer| is_usable && buffer.bytes() >= bytes);
+        let kept = self.buffer.take().filter(|buffer| buffer.bytes() >= bytes);
         self.buffer = Some(kept.map_or_else(|| self.allocate(queue, bytes), Ok)?);
         Ok(self)
+    }
+
+    /// Forgets a use that has ended. Waiting for one that failed would pass its failure on to every later call.
+    pub fn settle(&mut self) {
+        match self.last_use.as_ref().and_then(Event::outcome) {
+            Some(true) => self.last_use = None,
+            // It may have been cut short while earlier uses are still running.
+            Some(false) => *self = Self::default(),
+            None => {}
+        }
     }
 
     fn allocate(&mut self, queue: &Queue, bytes: u64) -> Result<Buffer> {
