@@ -23,6 +23,7 @@
 
 // Defined at the end of this file.
 typedef struct miopenConvAlgoPerf_t miopenConvAlgoPerf_t;
+typedef struct miopenTensorArgument_t miopenTensorArgument_t;
 
 // What every call returns. A failure also prints one line on stderr, which `miopenClGetLastError` repeats.
 typedef enum {
@@ -128,6 +129,27 @@ typedef enum {
     miopenConvolutionBwdWeightsAlgoImplicitGEMM = 5,
 } miopenConvBwdWeightsAlgorithm_t;
 
+// Which tensor a problem computes: Y, X or W, in this order.
+typedef enum {
+    miopenProblemDirectionForward = 0,
+    miopenProblemDirectionBackward = 1,
+    miopenProblemDirectionBackwardWeights = 2,
+} miopenProblemDirection_t;
+
+// Names a tensor by its place in the forward convolution, whatever the problem's direction.
+typedef enum {
+    miopenTensorArgumentIdInvalid = 0,
+    miopenTensorConvolutionX = 1,
+    miopenTensorConvolutionW = 2,
+    miopenTensorConvolutionY = 3,
+} miopenTensorArgumentId_t;
+
+// The order in which the fastest solutions are returned. Least comes first.
+typedef enum {
+    miopenFindResultsOrderByTime = 0,
+    miopenFindResultsOrderByWorkspaceSize = 1,
+} miopenFindResultsOrder_t;
+
 // How `miopenOpTensor` combines two elements. Min and Max prefer any number to NaN.
 typedef enum {
     miopenTensorOpAdd = 0,
@@ -196,9 +218,15 @@ typedef struct miopenActivationDescriptor miopenActivationDescriptor;
 
 typedef struct miopenConvolutionDescriptor miopenConvolutionDescriptor;
 
+typedef struct miopenFindOptions miopenFindOptions;
+
 typedef struct miopenHandle miopenHandle;
 
 typedef struct miopenLRNDescriptor miopenLRNDescriptor;
+
+typedef struct miopenProblem miopenProblem;
+
+typedef struct miopenSolution miopenSolution;
 
 typedef struct miopenTensorDescriptor miopenTensorDescriptor;
 
@@ -230,6 +258,15 @@ typedef struct {
     uint64_t solution_id;
     miopenConvAlgorithm_t algorithm;
 } miopenConvSolution_t;
+
+// An operation and its tensors' descriptors, for `miopenFindSolutions`.
+typedef miopenProblem *miopenProblem_t;
+
+// How `miopenFindSolutions` searches.
+typedef miopenFindOptions *miopenFindOptions_t;
+
+// A problem with one way to run it. It belongs to no handle.
+typedef miopenSolution *miopenSolution_t;
 
 // An activation function with its three parameters.
 typedef miopenActivationDescriptor *miopenActivationDescriptor_t;
@@ -739,6 +776,95 @@ miopenStatus_t miopenConvolutionBackwardWeightsImmediate(miopenHandle_t handle,
                                                          size_t workSpaceSize,
                                                          uint64_t solution_id);
 
+// Creates a problem from a copy of a convolution descriptor. It then needs the descriptors of X, W and Y.
+MIOPEN_EXPORT
+miopenStatus_t miopenCreateConvProblem(miopenProblem_t *problem,
+                                       miopenConvolutionDescriptor_t operatorDesc,
+                                       miopenProblemDirection_t direction);
+
+// Gives a problem a copy of one tensor's descriptor, in place of any earlier one.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetProblemTensorDescriptor(miopenProblem_t problem,
+                                                miopenTensorArgumentId_t id,
+                                                miopenTensorDescriptor_t descriptor);
+
+// Frees a problem. Its solutions stay valid. Null is allowed.
+MIOPEN_EXPORT miopenStatus_t miopenDestroyProblem(miopenProblem_t problem);
+
+// Creates options that ask for no tuning, order by time and set no limit on the workspace.
+MIOPEN_EXPORT miopenStatus_t miopenCreateFindOptions(miopenFindOptions_t *options);
+
+// Anything but 0 measures every plausible plan, and stores the result for later processes.
+MIOPEN_EXPORT miopenStatus_t miopenSetFindOptionTuning(miopenFindOptions_t options, int value);
+
+// Sets the order of the results. The fastest solutions are picked first, and then put in this order.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetFindOptionResultsOrder(miopenFindOptions_t options,
+                                               miopenFindResultsOrder_t value);
+
+// No solution will ask for more than `value` bytes of workspace.
+MIOPEN_EXPORT miopenStatus_t miopenSetFindOptionWorkspaceLimit(miopenFindOptions_t options, size_t value);
+
+// Lends the search a workspace, whose size replaces the limit.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetFindOptionPreallocatedWorkspace(miopenFindOptions_t options,
+                                                        void *buffer,
+                                                        size_t size);
+
+// Lends the search a tensor, which it may overwrite if it is the output. Null takes the loan back.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetFindOptionPreallocatedTensor(miopenFindOptions_t options,
+                                                     miopenTensorArgumentId_t id,
+                                                     void *buffer);
+
+// Frees options. Null is allowed.
+MIOPEN_EXPORT miopenStatus_t miopenDestroyFindOptions(miopenFindOptions_t options);
+
+// Measures a few likely plans, and gives up to `maxSolutions` solutions, which the caller destroys. Buffers that
+// the options do not lend come from the handle's allocator. `options` and `numSolutions` may be null.
+MIOPEN_EXPORT
+miopenStatus_t miopenFindSolutions(miopenHandle_t handle,
+                                   miopenProblem_t problem,
+                                   miopenFindOptions_t options,
+                                   miopenSolution_t *solutions,
+                                   size_t *numSolutions,
+                                   size_t maxSolutions);
+
+// Enqueues a solution, which overwrites its output. `tensors` holds X, W and Y in any order. On a device where the
+// solution's plan does not apply, the best plan that does runs instead.
+MIOPEN_EXPORT
+miopenStatus_t miopenRunSolution(miopenHandle_t handle,
+                                 miopenSolution_t solution,
+                                 size_t nInputs,
+                                 const miopenTensorArgument_t *tensors,
+                                 void *workspace,
+                                 size_t workspaceSize);
+
+// Gives the bytes of workspace that `miopenRunSolution` must be given.
+MIOPEN_EXPORT miopenStatus_t miopenGetSolutionWorkspaceSize(miopenSolution_t solution, size_t *workspaceSize);
+
+// Gives the milliseconds that a solution took when it was found.
+MIOPEN_EXPORT miopenStatus_t miopenGetSolutionTime(miopenSolution_t solution, float *time);
+
+// Gives the id of a solution's solver, which is also its `solution_id` in Immediate mode.
+MIOPEN_EXPORT miopenStatus_t miopenGetSolutionSolverId(miopenSolution_t solution, uint64_t *solverId);
+
+// Gives the algorithm of a convolution solver.
+MIOPEN_EXPORT miopenStatus_t miopenGetSolverIdConvAlgorithm(uint64_t solverId, miopenConvAlgorithm_t *result);
+
+// Gives the number of bytes that `miopenSaveSolution` writes.
+MIOPEN_EXPORT miopenStatus_t miopenGetSolutionSize(miopenSolution_t solution, size_t *size);
+
+// Writes a solution as bytes that this release and every later one can load.
+MIOPEN_EXPORT miopenStatus_t miopenSaveSolution(miopenSolution_t solution, char *data);
+
+// Creates a solution from saved bytes. Bytes that this library did not save give `miopenStatusInvalidValue`, those
+// of a later format `miopenStatusVersionMismatch`, and damaged ones `miopenStatusUnknownError`.
+MIOPEN_EXPORT miopenStatus_t miopenLoadSolution(miopenSolution_t *solution, const char *data, size_t size);
+
+// Frees a solution. Null is allowed.
+MIOPEN_EXPORT miopenStatus_t miopenDestroySolution(miopenSolution_t solution);
+
 // C = tensorOp(alpha1 * A, alpha2 * B) + beta * C. Each length of B is that of C, or 1 to broadcast. A may be C.
 // If C is 1x1xW and B is 1xMxW, the M results are summed.
 MIOPEN_EXPORT
@@ -1037,6 +1163,14 @@ struct miopenConvAlgoPerf_t {
     float time;
     // The bytes of workspace to give the call.
     size_t memory;
+};
+
+// One tensor of a call to `miopenRunSolution`.
+struct miopenTensorArgument_t {
+    miopenTensorArgumentId_t id;
+    // Null, or the address of a descriptor that stands in for the problem's.
+    miopenTensorDescriptor_t *descriptor;
+    void *buffer;
 };
 
 #endif // MIOPEN_GUARD_MIOPEN_H_

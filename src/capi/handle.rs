@@ -7,11 +7,11 @@ use std::sync::Arc;
 use opencl3::types::cl_command_queue;
 use parking_lot::Mutex;
 
-use super::allocator::Allocator;
+use super::allocator::{Allocation, Allocator};
 use super::{guard, miopenAllocatorFunction, miopenDeallocatorFunction, miopenStatus_t, streams};
 use crate::error::Result;
 use crate::require;
-use crate::runtime::{Call, Device, Queue};
+use crate::runtime::{Call, Capabilities, Device, Queue};
 use crate::solver::{Problem, Request, Stream};
 
 versioned!(
@@ -48,6 +48,14 @@ impl miopenHandle {
         &self.stream
     }
 
+    pub fn device(&self) -> &Capabilities {
+        self.stream.queue().capabilities()
+    }
+
+    pub(super) fn allocate(&self, bytes: u64) -> Result<Allocation> {
+        self.allocator.allocate(self.stream.queue(), bytes)
+    }
+
     /// Runs the best plan for `problem`, and records its time while profiling is on.
     pub fn run<P: Problem>(&self, problem: &P, call: Call) -> Result<()> {
         self.run_requested(problem, &Request::default(), call)
@@ -60,9 +68,7 @@ impl miopenHandle {
     }
 
     pub(super) fn record_time(&self, seconds: f64) {
-        if self.profiling {
-            *self.kernel_milliseconds.lock() = (1e3 * seconds) as f32;
-        }
+        *self.kernel_milliseconds.lock() = (1e3 * seconds) as f32;
     }
 }
 

@@ -9,7 +9,6 @@
 #![allow(non_camel_case_types, non_upper_case_globals, clippy::missing_safety_doc, clippy::too_many_arguments)]
 
 #[macro_use]
-#[allow(dead_code)]
 mod argument;
 #[macro_use]
 mod boundary;
@@ -27,8 +26,9 @@ mod handle;
 
 mod tensor;
 
-#[allow(dead_code)]
 mod convolution;
+
+mod find2;
 
 mod tensor_ops;
 
@@ -45,6 +45,7 @@ pub use allocator::{miopenAllocatorFunction, miopenDeallocatorFunction};
 pub use batch_norm::*;
 use boundary::guard;
 pub use convolution::*;
+pub use find2::*;
 pub use gemm::*;
 pub use handle::*;
 pub use lrn::*;

@@ -155,6 +155,11 @@ impl Buffer {
         self.bytes
     }
 
+    /// Hands the reference to a C caller.
+    pub fn into_raw(self) -> *mut c_void {
+        std::mem::ManuallyDrop::new(self).object.raw()
+    }
+
     pub fn as_ref(&self) -> BufferRef<'_> {
         BufferRef { raw: self.object.raw(), ..BufferRef::NULL }
     }

@@ -22,4 +22,5 @@ pub use backward_weights::*;
 pub use descriptor::*;
 pub use find_mode::*;
 pub use forward::*;
+pub(super) use operation::OVERWRITE;
 pub(super) use problem::{AnyConvolution, Offer};

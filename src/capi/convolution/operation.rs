@@ -12,7 +12,7 @@ use crate::capi::{miopenHandle, miopenHandle_t, miopenTensorDescriptor_t};
 use crate::conv::Direction;
 use crate::error::Result;
 use crate::require;
-use crate::runtime::{Call, Capabilities};
+use crate::runtime::Call;
 use crate::solver::{Algorithm, Request};
 
 /// Alpha and beta for the calls that take none.
@@ -46,12 +46,8 @@ impl Operation<'_> {
         Ok(Self { handle, direction, problem: AnyConvolution::new(descriptor, direction, tensors)? })
     }
 
-    fn device(&self) -> &Capabilities {
-        self.handle.stream().queue().capabilities()
-    }
-
     pub fn workspace_size(&self) -> Result<usize> {
-        self.problem.likely_workspace(self.device()).map(|bytes| bytes as usize)
+        self.problem.likely_workspace(self.handle.device()).map(|bytes| bytes as usize)
     }
 
     pub unsafe fn find(
@@ -66,14 +62,15 @@ impl Operation<'_> {
         let (count, results) = unsafe { (arg!(returnedAlgoCount).output()?, arg!(perfResults).output()?) };
         let offers = unsafe { memory.call(OVERWRITE, |call| self.problem.find(self.handle, call, exhaustive)) }?;
         let performance = |offer: &Offer| {
-            let algorithm = match (offer.algorithm, self.direction) {
+            let algorithm = match (AnyConvolution::algorithm_of(offer.solver())?, self.direction) {
                 (Algorithm::ImplicitGemm, Direction::Forward) => miopenConvAlgorithm_t::miopenConvolutionAlgoGEMM,
                 (algorithm, _) => algorithm.into(),
             };
             let (time, memory) = (offer.milliseconds, offer.workspace as usize);
-            miopenConvAlgoPerf_t { algorithm: algorithm as c_int, time, memory }
+            Ok(miopenConvAlgoPerf_t { algorithm: algorithm as c_int, time, memory })
         };
-        let found: Vec<_> = first_of_each(&offers, |offer| offer.algorithm).take(most).map(performance).collect();
+        let all = offers.iter().map(performance).collect::<Result<Vec<_>>>()?;
+        let found: Vec<_> = first_of_each(&all, |it| it.algorithm).take(most).copied().collect();
         count.set(found.len() as c_int);
         results.set_all(found);
         Ok(())
@@ -84,7 +81,7 @@ impl Operation<'_> {
     }
 
     pub fn solution_count(&self) -> Result<usize> {
-        self.problem.solutions(self.device(), &Request::default()).map(|solutions| solutions.len())
+        self.problem.solutions(self.handle.device(), &Request::default()).map(|solutions| solutions.len())
     }
 
     pub unsafe fn list_solutions(
@@ -94,7 +91,7 @@ impl Operation<'_> {
         solutions: *mut miopenConvSolution_t,
     ) -> Result<()> {
         require!(!(solutionCount.is_null() && solutions.is_null()), "solutionCount and solutions are null")?;
-        let mut found = self.problem.solutions(self.device(), &Request::default())?;
+        let mut found = self.problem.solutions(self.handle.device(), &Request::default())?;
         found.truncate(arg!(maxSolutionCount).at_least(1)? as usize);
         unsafe {
             arg!(solutionCount).set_if_given(found.len());
@@ -104,7 +101,7 @@ impl Operation<'_> {
     }
 
     pub fn solution_workspace_size(&self, id: u64) -> Result<usize> {
-        Ok(self.problem.solutions(self.device(), &solution(id))?[0].workspace_size)
+        Ok(self.problem.solutions(self.handle.device(), &solution(id))?[0].workspace_size)
     }
 
     pub fn compile_solution(&self, id: u64) -> Result<()> {

@@ -30,13 +30,18 @@ pub(in crate::capi) struct AnyConvolution<'a> {
 }
 
 /// The fastest plan that Find saw of one solver.
+#[derive(Debug)]
 pub(in crate::capi) struct Offer {
-    pub solver: u64,
-    pub variant: String,
-    pub algorithm: Algorithm,
+    pub request: Request,
     pub milliseconds: f32,
     /// 0 for a plan that needs more than Find was given, and so runs on the queue's scratch.
     pub workspace: u64,
+}
+
+impl Offer {
+    pub fn solver(&self) -> u64 {
+        self.request.solver.expect("an offer names its solver")
+    }
 }
 
 impl<'a> AnyConvolution<'a> {
@@ -60,11 +65,12 @@ impl<'a> AnyConvolution<'a> {
         Ok(Self { layout: Layout::Blocked(problem), descriptor })
     }
 
-    pub fn algorithm_of(solver: u64) -> Option<Algorithm> {
+    pub fn algorithm_of(solver: u64) -> Result<Algorithm> {
         fn among<P: Problem>(id: u64) -> Option<Algorithm> {
             P::SOLVERS.iter().find(|solver| solver.id() == id).map(|solver| solver.algorithm())
         }
-        among::<Convolution>(solver).or(among::<BlockedConvolution>(solver))
+        let algorithm = among::<Convolution>(solver).or(among::<BlockedConvolution>(solver));
+        algorithm.ok_or_else(|| Error::BadParm(format!("no solver has the id {solver}")))
     }
 
     pub fn likely_workspace(&self, device: &Capabilities) -> Result<u64> {
@@ -108,9 +114,7 @@ impl<'a> AnyConvolution<'a> {
         let offers = with!(self, |problem| {
             let plans = solver::find(queue, problem, &call, effort, &|_, _| ());
             let offer = |best: &Candidate<_>| Offer {
-                solver: best.solver.id(),
-                variant: best.plan.variant.clone(),
-                algorithm: best.solver.algorithm(),
+                request: best.request(),
                 milliseconds: (1e3 * best.seconds()) as f32,
                 workspace: if best.plan.workspace <= call.workspace_bytes { best.plan.workspace } else { 0 },
             };
