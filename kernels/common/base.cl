@@ -2,6 +2,8 @@
 
 #define PASTE_NOW(a, b) a##b
 #define PASTE(a, b) PASTE_NOW(a, b)
+#define QUOTE_NOW(text) #text
+#define QUOTE(text) QUOTE_NOW(text)
 
 // Register arrays stay in registers only if every helper is inlined and every loop over them is unrolled.
 #define INLINE static inline __attribute__((always_inline))

@@ -125,3 +125,11 @@ DEFINE_16_BIT_CONVERSIONS(16)
 // *p = alpha * v + beta * *p for n elements. Beta 0 does not read, so a stale NaN cannot spread.
 #define BLEND(tag, n, p, v, alpha, beta) \
     STORE(tag, n, p, (beta) == 0 ? (alpha) * (v) : (alpha) * (v) + (beta) * LOAD(tag, n, p))
+
+// The first n values of a private array, as the arguments of a vector literal.
+#define FIRST(n, values) PASTE(FIRST_, n)(values)
+#define FIRST_1(v) (v)[0]
+#define FIRST_2(v) (v)[0], (v)[1]
+#define FIRST_4(v) FIRST_2(v), FIRST_2((v) + 2)
+#define FIRST_8(v) FIRST_4(v), FIRST_4((v) + 4)
+#define FIRST_16(v) FIRST_8(v), FIRST_8((v) + 8)

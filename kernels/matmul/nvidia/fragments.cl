@@ -1,0 +1,30 @@
+// Reads f32 from a staged tile of A into the registers that tensor cores take, splitting it on the way.
+
+#include "matmul/nvidia/band.cl"
+#include "matmul/nvidia/pieces.cl"
+#include "matmul/nvidia/staging.cl"
+
+// These keep a warp's reads on different banks.
+#define A_PAD (A_ALONG_ROWS ? 4 : 8)
+
+typedef struct {
+    uint words[3][SLICES][4];
+} Pieces;
+
+INLINE Pieces read_pieces(local const float* tile, uint first_row, uint item) {
+    tile += padded_offset(A_ALONG_ROWS, TILE_M, A_PAD, first_row + fragment_row(item), fragment_column(item));
+    Pieces pieces;
+    UNROLL for (uint i = 0; i < 4 * SLICES; i++) {
+        local const float* first = tile + padded_offset(A_ALONG_ROWS, TILE_M, A_PAD, i % 2 * 8, i / 2 * 8);
+        uint words[3];
+        split_pair(A_ALONG_ROWS ? (float2)(first[0], first[TILE_M + A_PAD]) : *(local const float2*)first, false, words);
+        UNROLL for (uint piece = 0; piece < 3; piece++) pieces.words[piece][i / 4][i % 4] = words[piece];
+    }
+    return pieces;
+}
+
+// Tensor cores truncate as they accumulate. So one step's six products go smallest first into a sum of their own, and
+// FP32 units, which round, add that to the total.
+#define FOR_EACH_PRODUCT(a_piece, b_piece)         \
+    UNROLL for (int order = 2; order >= 0; order--) \
+        UNROLL for (int a_piece = 0, b_piece = order; a_piece <= order; a_piece++, b_piece--)

@@ -1,0 +1,173 @@
+// The main loop for the tensor cores of Ampere and later, and for f64 on Hopper.
+//
+// All eight warps both stage tiles, STAGES - 1 steps ahead, and multiply. Each four of them hold BANDS bands of the
+// tile. f32 A is split in registers, and f32 B arrives in pieces from a packed image.
+
+#define LOADERS 256
+#define RING_HALF 256
+
+#include "matmul/nvidia/band.cl"
+#include "matmul/nvidia/staging.cl"
+#if PIECES == 3
+#include "matmul/nvidia/fragments.cl"
+#include "matmul/nvidia/recompute.cl"
+#endif
+
+#define BANDS (TILE_M / BAND / 2)
+#define IS_DOUBLE (TILE_K == 16)
+
+#if IS_DOUBLE
+#define A_PAD 4
+#define B_PAD 4
+#elif PIECES == 3
+#define B_PAD SWIZZLED
+#else
+#define A_PAD SWIZZLED
+#define B_PAD SWIZZLED
+#endif
+
+#define TILE_BYTES(along_rows, rows, pad) ((pad) == SWIZZLED ? PIECES * (rows) * LINE_BYTES : PADDED_BYTES(along_rows, rows, pad))
+
+typedef struct {
+    uchar b[TILE_BYTES(B_ALONG_ROWS, TILE_N, B_PAD)];
+    uchar a[TILE_BYTES(A_ALONG_ROWS, TILE_M, A_PAD)];
+} Stage;
+
+typedef union {
+    Stage stages[STAGES];
+    BandStorage bands[2];
+} Shared;
+
+#if IS_DOUBLE
+
+INLINE double read_double(local const uchar* tile, bool along_rows, uint rows, uint row, uint k) {
+    return ((local const double*)tile)[padded_offset(along_rows, rows, A_PAD, row, k)];
+}
+
+INLINE void accumulate(local const Stage* stage, uint first_row, uint me, double sums[BANDS][SUMS]) {
+    UNROLL for (uint first_k = 0; first_k < TILE_K; first_k += 8) {
+        const uint k = first_k + me % 4;
+        double a[BANDS][4];
+        UNROLL for (uint i = 0; i < 4 * BANDS; i++) {
+            uint row = first_row + i / 4 * BAND + fragment_row(me) + i % 2 * 8;
+            a[i / 4][i % 4] = read_double(stage->a, A_ALONG_ROWS, TILE_M, row, k + i % 4 / 2 * 4);
+        }
+        UNROLL for (uint column = 0; column < TILE_N; column += 8) {
+            double near = read_double(stage->b, B_ALONG_ROWS, TILE_N, column + me % 32 / 4, k);
+            double far = read_double(stage->b, B_ALONG_ROWS, TILE_N, column + me % 32 / 4, k + 4);
+            UNROLL for (uint band = 0; band < BANDS; band++) {
+                double* c = &sums[band][column / 2];
+                __asm__("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
+                        "{%0, %1, %2, %3};"
+                        : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
+                        : "d"(a[band][0]), "d"(a[band][1]), "d"(a[band][2]), "d"(a[band][3]), "d"(near), "d"(far));
+            }
+        }
+    }
+}
+
+#else
+
+#define MMA_16(type)                                                                                              \
+    __asm__("mma.sync.aligned.m16n8k16.row.col.f32." QUOTE(type) "." QUOTE(type) ".f32 {%0, %1, %2, %3}, "        \
+            "{%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                                       \
+            : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                                                      \
+            : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
+
+#define LOAD_MATRICES(options)                                                       \
+    __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4" options ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+                     : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3]) : "r"(address))
+
+// Reads four 8 x 8 blocks of a swizzled tile. Each eight lanes give the corner of one.
+INLINE void read_blocks(local const uchar* tile, bool along_rows, uint rows, uint row, uint k, uint me, uint words[4]) {
+    uint address = local_address(tile) + swizzled_offset(along_rows, rows, row + (along_rows ? 0 : me % 8), k + (along_rows ? me % 8 : 0));
+    if (along_rows) LOAD_MATRICES(".trans");
+    else LOAD_MATRICES("");
+}
+
+#if PIECES == 3
+
+INLINE void multiply_block(float c[4], const uint a[4], const uint b[2]) { MMA_16(bf16); }
+
+INLINE void accumulate(local const Stage* stage, uint first_row, uint me, float sums[BANDS][SUMS]) {
+    Pieces a[BANDS];
+    UNROLL for (uint band = 0; band < BANDS; band++) a[band] = read_pieces((local const float*)stage->a, first_row + band * BAND, me);
+    UNROLL for (uint column = 0; column < TILE_N; column += 8) {
+        uint b[3][4];
+        UNROLL for (uint piece = 0; piece < 3; piece++)
+            read_blocks(stage->b + (piece * TILE_N + column) * LINE_BYTES, false, 8, 0, me % 32 / 8 * 8, me, b[piece]);
+        float products[BANDS][4] = {{0}};
+        FOR_EACH_PRODUCT(a_piece, b_piece) {
+            UNROLL for (uint i = 0; i < SLICES * BANDS; i++)
+                multiply_block(products[i % BANDS], a[i % BANDS].words[a_piece][i / BANDS], &b[b_piece][i / BANDS * 2]);
+        }
+        UNROLL for (uint i = 0; i < 4 * BANDS; i++) sums[i / 4][column / 2 + i % 4] += products[i / 4][i % 4];
+    }
+}
+
+#else
+
+INLINE void multiply_block(float c[4], const uint a[4], const uint b[2]) { MMA_16(INPUT); }
+
+INLINE void accumulate(local const Stage* stage, uint first_row, uint me, float sums[BANDS][SUMS]) {
+    const uint odd = me / 8 % 2 * 8, upper = me / 16 % 2 * 8;
+    UNROLL for (uint k = 0; k < TILE_K; k += 16) {
+        uint a[BANDS][4], b[4];
+        UNROLL for (uint band = 0; band < BANDS; band++)
+            read_blocks(stage->a, A_ALONG_ROWS, TILE_M, first_row + band * BAND + me / 32 * 16 + odd, k + upper, me, a[band]);
+        UNROLL for (uint column = 0; column < TILE_N; column += 16) {
+            read_blocks(stage->b, B_ALONG_ROWS, TILE_N, column + upper, k + odd, me, b);
+            UNROLL for (uint i = 0; i < 2 * BANDS; i++) multiply_block(&sums[i / 2][column / 2 + i % 2 * 4], a[i / 2], &b[i % 2 * 2]);
+        }
+    }
+}
+
+#endif
+#endif
+
+INLINE void copy_pieces(local uchar* tile, global const uchar* image, Tiling tiling, Work work, uint step, uint item) {
+    const ImageSize size = {tiling.column_tiles * TILE_N, tiling.steps};
+    UNROLL for (uint piece = 0; piece < PIECES; piece++) {
+        global const uchar* from = image + image_offset(size, work.batch, work.first_step + step, piece, work.column);
+        UNROLL for (uint first = 0; first < TILE_N * LINE_BYTES; first += 16 * LOADERS) {
+            uint byte = first + 16 * item;
+            if (byte < TILE_N * LINE_BYTES) copy_async(local_address(tile + piece * TILE_N * LINE_BYTES + byte), from + byte, 16, false);
+        }
+    }
+}
+
+kernel GROUP_SIZE(LOADERS) void multiply(PRODUCT_PARAMETERS, BUFFER(b_image)) {
+    local Shared shared __attribute__((aligned(128)));
+    DECLARE_PLACES(a, TILE_M);
+    DECLARE_PLACES(b, TILE_N);
+    const Loader a_loader = OPEN_LOADER(a, FORM(A), TILE_M), b_loader = OPEN_LOADER(b, FORM(B), TILE_N);
+    const uint item = get_local_id(0) % LOADERS, me = item % BAND_ITEMS, team = item / BAND_ITEMS;
+    const Work work = work_item(tiling, get_group_id(0));
+
+    begin_loading(a_loader, work, work.row, item);
+    if (!B_PACKED) begin_loading(b_loader, work, work.column, item);
+    sum_t sums[BANDS][SUMS] = {{0}};
+    // Each round stages one step and multiplies the one that was staged STAGES - 1 rounds before.
+    NO_UNROLL for (uint step = 0, filled = 0; step < work.steps + STAGES - 1; step++) {
+        __asm__ volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (step < work.steps) {
+            local Stage* stage = &shared.stages[filled];
+            stage_tile(a_loader, A_PAD, work, step, item, stage->a);
+            if (B_PACKED) copy_pieces(stage->b, OPEN(const uchar, b_image), tiling, work, step, item);
+            else stage_tile(b_loader, B_PAD, work, step, item, stage->b);
+        }
+        __asm__ volatile("cp.async.commit_group;" ::: "memory");
+        filled = filled == STAGES - 1 ? 0 : filled + 1;
+        if (step >= STAGES - 1) accumulate(&shared.stages[filled], team * BANDS * BAND, me, sums);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    UNROLL for (uint band = 0; band < BANDS; band++) {
+        const uint first_row = work.row + (team * BANDS + band) * BAND;
+#if PIECES == 3
+        finish_sums((Original){OPEN(const float, a), &a}, (Original){OPEN(const float, b), &b}, work, first_row, me, sums[band]);
+#endif
+        store_band(output_for(OPEN_OUTPUT, tiling, work), work, first_row, sums[band], &shared.bands[team], me, 1 + team);
+    }
+}

@@ -1,0 +1,108 @@
+// The main loop for any GPU.
+//
+// Local memory holds two steps of each factor as [k][row]; the next step waits in registers while this one is
+// multiplied. An item keeps a PATCH_M x PATCH_N patch of C, made of 4 x 4 blocks spread evenly over the tile, so that
+// neighbouring items read neighbouring 16 bytes.
+
+#define ITEMS_M (TILE_M / PATCH_M)
+#define ITEMS_N (TILE_N / PATCH_N)
+#define LOADERS (ITEMS_M * ITEMS_N)
+#define RING_HALF 64
+
+#include "matmul/loader.cl"
+
+typedef VECTOR(COMPUTED(INPUT), 4) quad_t;
+
+// In quads. The spare one keeps transposing writes off each other's banks.
+#define PITCH(rows) ((rows) / 4 + 1)
+
+// No item fetches more of a tile than this.
+#define SHARE(rows) MAX(DIVIDE_UP((rows) * TILE_K, LOADERS), 4)
+
+INLINE void fetch(Loader loader, Work work, uint step, uint item, sum_t* values) {
+    UNROLL for (uint load = 0; load < loads_per_item(loader); load++) {
+        Source source = source_of(loader, step, spot_of(loader, item, load));
+        quad_t quad = 0;
+        if (!source.absent) {
+            if (loader.form.vector == 4) quad = LOAD(INPUT, 4, source.address);
+            if (loader.form.vector == 2) quad.lo = LOAD(INPUT, 2, source.address);
+            if (loader.form.vector == 1) quad.x = LOAD(INPUT, 1, source.address);
+        }
+        sum_t parts[4] = {quad.x, quad.y, quad.z, quad.w};
+        UNROLL for (uint i = 0; i < loader.form.vector; i++) values[load * loader.form.vector + i] = parts[i];
+    }
+    decode_ahead(loader, work, step, item);
+}
+
+INLINE void deposit(Loader loader, uint item, const sum_t* values, local quad_t* tile) {
+    uint pitch = 4 * PITCH(loader.rows);
+    UNROLL for (uint load = 0; load < loads_per_item(loader); load++, values += loader.form.vector) {
+        Spot spot = spot_of(loader, item, load);
+        local sum_t* first = (local sum_t*)tile + spot.k * pitch + spot.row;
+        if (!spot.used) continue;
+        if (loader.form.along_rows && loader.form.vector == 4) {
+            *(local quad_t*)first = (quad_t)(FIRST(4, values));
+        } else {
+            UNROLL for (uint i = 0; i < loader.form.vector; i++) first[loader.form.along_rows ? i : i * pitch] = values[i];
+        }
+    }
+}
+
+INLINE void read_patch(local const quad_t* first, uint stride, uint count, sum_t* values) {
+    UNROLL for (uint i = 0; i < count; i += 4) {
+        quad_t quad = first[i / 4 * stride];
+        values[i] = quad.x, values[i + 1] = quad.y, values[i + 2] = quad.z, values[i + 3] = quad.w;
+    }
+}
+
+INLINE void store_patch(Output output, Work work, uint item_m, uint item_n, sum_t sums[PATCH_N][PATCH_M]) {
+    const uint step_m = C_ALONG_ROWS ? C_VECTOR : 1, step_n = C_ALONG_ROWS ? 1 : C_VECTOR;
+    Line rows[PATCH_M];
+    UNROLL for (uint i = 0; i < PATCH_M; i += step_m)
+        rows[i] = output_row(output, work.batch, work.row + (item_m + i / 4 * ITEMS_M) * 4 + i % 4);
+    UNROLL for (uint j = 0; j < PATCH_N; j += step_n) {
+        Line column = output_column(output, work.column + (item_n + j / 4 * ITEMS_N) * 4 + j % 4);
+        UNROLL for (uint i = 0; i < PATCH_M; i += step_m) {
+            sum_t run[C_VECTOR];
+            UNROLL for (uint v = 0; v < C_VECTOR; v++) run[v] = C_ALONG_ROWS ? sums[j][i + v] : sums[j + v][i];
+            store_results(output, rows[i], column, (results_t)(FIRST(C_VECTOR, run)));
+        }
+    }
+}
+
+kernel GROUP_SIZE(LOADERS) void multiply(PRODUCT_PARAMETERS) {
+    local quad_t a_tiles[2][TILE_K * PITCH(TILE_M)], b_tiles[2][TILE_K * PITCH(TILE_N)];
+    DECLARE_PLACES(a, TILE_M);
+    DECLARE_PLACES(b, TILE_N);
+    const Loader a_loader = OPEN_LOADER(a, FORM(A), TILE_M), b_loader = OPEN_LOADER(b, FORM(B), TILE_N);
+    const uint item = get_local_id(0) % LOADERS;
+    const Work work = work_item(tiling, get_group_id(0));
+    // Runs of 8 x 4 items read the fewest distinct values.
+    const uint item_m = item % 8 + item / 32 % (ITEMS_M / 8) * 8, item_n = item / 8 % 4 + item / (4 * ITEMS_M) * 4;
+
+    begin_loading(a_loader, work, work.row, item);
+    begin_loading(b_loader, work, work.column, item);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    sum_t a_next[SHARE(TILE_M)], b_next[SHARE(TILE_N)], sums[PATCH_N][PATCH_M] = {{0}};
+    fetch(a_loader, work, 0, item, a_next);
+    fetch(b_loader, work, 0, item, b_next);
+
+    for (uint step = 0; step < work.steps; step++) {
+        local quad_t *a_tile = a_tiles[step % 2], *b_tile = b_tiles[step % 2];
+        deposit(a_loader, item, a_next, a_tile);
+        deposit(b_loader, item, b_next, b_tile);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (step + 1 < work.steps) {
+            fetch(a_loader, work, step + 1, item, a_next);
+            fetch(b_loader, work, step + 1, item, b_next);
+        }
+        UNROLL for (uint k = 0; k < TILE_K; k++) {
+            sum_t a_values[PATCH_M], b_values[PATCH_N];
+            read_patch(a_tile + k * PITCH(TILE_M) + item_m, ITEMS_M, PATCH_M, a_values);
+            read_patch(b_tile + k * PITCH(TILE_N) + item_n, ITEMS_N, PATCH_N, b_values);
+            UNROLL for (uint j = 0; j < PATCH_N; j++)
+                UNROLL for (uint i = 0; i < PATCH_M; i++) sums[j][i] = fma(a_values[i], b_values[j], sums[j][i]);
+        }
+    }
+    store_patch(output_for(OPEN_OUTPUT, tiling, work), work, item_m, item_n, sums);
+}
