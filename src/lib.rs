@@ -26,6 +26,8 @@ pub mod tensor_ops;
 
 pub mod elementwise;
 
+pub mod matmul;
+
 pub mod solver;
 
 #[allow(unsafe_code)]

@@ -16,6 +16,13 @@ typedef VECTOR(COMPUTED(INPUT), 4) quad_t;
 // In quads. The spare one keeps transposing writes off each other's banks.
 #define PITCH(rows) ((rows) / 4 + 1)
 
+// A CPU gains nothing from the longer code, and takes many seconds to compile it.
+#if DEVICE_IS_CPU
+#define UNROLL_ON_GPU NO_UNROLL
+#else
+#define UNROLL_ON_GPU UNROLL
+#endif
+
 // No item fetches more of a tile than this.
 #define SHARE(rows) MAX(DIVIDE_UP((rows) * TILE_K, LOADERS), 4)
 
@@ -96,7 +103,7 @@ kernel GROUP_SIZE(LOADERS) void multiply(PRODUCT_PARAMETERS) {
             fetch(a_loader, work, step + 1, item, a_next);
             fetch(b_loader, work, step + 1, item, b_next);
         }
-        UNROLL for (uint k = 0; k < TILE_K; k++) {
+        UNROLL_ON_GPU for (uint k = 0; k < TILE_K; k++) {
             sum_t a_values[PATCH_M], b_values[PATCH_N];
             read_patch(a_tile + k * PITCH(TILE_M) + item_m, ITEMS_M, PATCH_M, a_values);
             read_patch(b_tile + k * PITCH(TILE_N) + item_n, ITEMS_N, PATCH_N, b_values);

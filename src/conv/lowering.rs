@@ -41,7 +41,8 @@ pub fn lower(problem: &Convolution) -> Result<Lowered, Refusal> {
 
     let sweeps = axes.map(|axis| if windows_are_disjoint(&axis) { vec![scattering_sweep(axis)] } else { phases(axis) });
     let reached = |sweep: &Sweep| sweep.pixels.length * if sweep.scatters { sweep.taps.length } else { 1 };
-    let leaves_gaps = sweeps.iter().zip(axes).any(|(sweeps, axis)| sweeps.iter().map(reached).sum::<u64>() < axis.input);
+    let leaves_gaps =
+        sweeps.iter().zip(axes).any(|(sweeps, axis)| sweeps.iter().map(reached).sum::<u64>() < axis.input);
     let beta = if leaves_gaps { Scalar::ONE } else { Scalar::BETA };
     let mut products = Vec::new();
     for &depth in &sweeps[0] {

@@ -1,7 +1,11 @@
 //! Convolution in its three directions.
 
 mod blocked;
+mod implicit_gemm;
+mod lowering;
 mod problem;
+mod relaid;
+mod solvers;
 
 pub use blocked::BlockedConvolution;
 pub use problem::{Convolution, Direction, SpatialAxis, Window};

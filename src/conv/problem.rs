@@ -193,7 +193,7 @@ impl Convolution {
 }
 
 impl Problem for Convolution {
-    const SOLVERS: &'static [&'static dyn Solver<Self>] = &[];
+    const SOLVERS: &'static [&'static dyn Solver<Self>] = super::solvers::SOLVERS;
 
     fn operands(&self) -> Vec<Operand> {
         let names = match self.direction {

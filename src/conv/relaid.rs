@@ -29,7 +29,8 @@ impl Solver<Convolution> for ChannelsLast {
         // The tensor that the filter slides over gains the most, and the output the least.
         let foreign: Vec<_> = [slid, 3 - slid - output, output].into_iter().filter(differs).collect();
         needs(!foreign.is_empty(), "the tensors are channels-last already")?;
-        let attempts: Vec<_> = (1..=foreign.len()).map(|count| self.plans_moving(&foreign[..count], problem, device)).collect();
+        let attempts: Vec<_> =
+            (1..=foreign.len()).map(|count| self.plans_moving(&foreign[..count], problem, device)).collect();
         let refusal = attempts.iter().find_map(|attempt| attempt.as_ref().err().copied());
         let plans: Vec<_> = attempts.into_iter().flatten().flatten().collect();
         refusal.filter(|_| plans.is_empty()).map_or(Ok(plans), Err)
@@ -37,7 +38,12 @@ impl Solver<Convolution> for ChannelsLast {
 }
 
 impl ChannelsLast {
-    fn plans_moving(&self, moved: &[usize], problem: &Convolution, device: &Capabilities) -> Result<Vec<Plan>, Refusal> {
+    fn plans_moving(
+        &self,
+        moved: &[usize],
+        problem: &Convolution,
+        device: &Capabilities,
+    ) -> Result<Vec<Plan>, Refusal> {
         let (given, output) = (problem.tensors(), problem.direction().output());
         let relaid = [0, 1, 2].map(|i| if moved.contains(&i) { channels_last(problem, i) } else { given[i].clone() });
         let inner_plans = self.inner.plans(&problem.relaid(relaid.clone()), device)?;

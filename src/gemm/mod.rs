@@ -1,5 +1,8 @@
 //! General matrix multiplication: C = alpha * op(A) * op(B) + beta * C.
 
+mod plain;
 mod problem;
+mod solvers;
+mod tiled;
 
 pub use problem::{Gemm, Geometry, Matrix};

@@ -26,7 +26,8 @@ impl Solver<Gemm> for Plain {
         }
         let group_size = device.max_work_group.min(64);
         let groups = results.div_ceil(group_size).min(device.compute_units * 1024);
-        let mut launch = Launch::new(Program::new("gemm/plain.cl").define("TYPE", data_type), "multiply", groups, group_size);
+        let mut launch =
+            Launch::new(Program::new("gemm/plain.cl").define("TYPE", data_type), "multiply", groups, group_size);
         for (operand, matrix) in [a, b, c].iter().enumerate() {
             launch = launch.buffer(Location::operand(operand)).value(geometry.strides(matrix));
         }

@@ -122,7 +122,7 @@ impl Gemm {
 }
 
 impl Problem for Gemm {
-    const SOLVERS: &'static [&'static dyn Solver<Self>] = &[];
+    const SOLVERS: &'static [&'static dyn Solver<Self>] = super::solvers::SOLVERS;
 
     fn operands(&self) -> Vec<Operand> {
         let operand = |(name, matrix, rows, columns)| {

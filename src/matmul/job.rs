@@ -126,7 +126,7 @@ impl Job<'_> {
 
     /// Adds the arguments of `PRODUCT_PARAMETERS`.
     pub fn with_arguments(&self, launch: Launch) -> Launch {
-        let (Views { a, b, c, .. }, [row_tiles, column_tiles, steps]) = (self.views, self.counts());
+        let (Views { a, b, .. }, [row_tiles, column_tiles, steps]) = (self.views, self.counts());
         let tiling = TilingArgument {
             split_stride: self.views.results(),
             row_tiles: row_tiles as u32,

@@ -62,9 +62,11 @@ pub fn plans_with<L: MainLoop>(
     for main_loop in &configurations {
         for (swapped, views) in [(false, &as_given), (true, &swapped)] {
             let ranked: Vec<_> = views.iter().map(|views| ranked_jobs(main_loop, views, splitting, device)).collect();
-            let ranks = if ranked.iter().any(Vec::is_empty) { 0 } else { ranked.iter().map(Vec::len).fold(0, usize::max) };
+            let ranks =
+                if ranked.iter().any(Vec::is_empty) { 0 } else { ranked.iter().map(Vec::len).fold(0, usize::max) };
             for rank in 0..ranks.min(2) {
-                let (jobs, times): (Vec<_>, Vec<f64>) = ranked.iter().map(|jobs| jobs[rank.min(jobs.len() - 1)]).unzip();
+                let (jobs, times): (Vec<_>, Vec<f64>) =
+                    ranked.iter().map(|jobs| jobs[rank.min(jobs.len() - 1)]).unzip();
                 if jobs.iter().any(|job| job.splits() > 1) == (splitting == Splitting::Split) {
                     choices.push(Choice { main_loop, swapped, jobs, seconds: times.iter().sum() });
                 }

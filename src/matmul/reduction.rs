@@ -23,7 +23,8 @@ pub fn launch(job: &Job, partials: Location) -> Launch {
         .define("OUTPUT", c.matrix.data_type)
         .flag("WIDE", c.is_wide() || views.results() >= Divisor::LIMIT)
         .define("ITEMS", group_size);
-    let launch = Launch::new(c.define(program, "C", WIDEST), "reduce", vectors.div_ceil(group_size / sharers), group_size);
+    let launch =
+        Launch::new(c.define(program, "C", WIDEST), "reduce", vectors.div_ceil(group_size / sharers), group_size);
     let launch = launch.buffer(partials).value(views.results()).value(job.splits() as u32).value(sharers as u32);
     with_output(launch, views)
 }

@@ -58,7 +58,7 @@ impl Program {
     /// comments; this raises the target and uncomments them, ready for `clCreateProgramWithBinary`.
     pub fn retarget(ptx: &str) -> String {
         let retarget = |line: &str| match line {
-            _ if line.starts_with(".target ") => ".target sm_90a, texmode_independent\n".into(),
+            _ if line.starts_with(".target ") => line.replace("sm_90", "sm_90a"),
             // `setmaxnreg` is ignored unless the compiler knows how many registers a group starts with.
             _ if line.starts_with(".reqntid ") => format!("{line}.minnctapersm 1\n"),
             _ => line.replace("//sm_90a ", ""),

@@ -30,8 +30,14 @@ impl Expected {
     }
 
     pub fn sum(terms: impl IntoIterator<Item = f64>) -> Self {
-        let add = |sum: Self, term: f64| Self { value: sum.value + term, magnitude: sum.magnitude + term.abs() };
-        terms.into_iter().fold(Self::exactly(0.0), add)
+        let (mut value, mut sizes, mut partial_squares) = (0.0, 0.0, 0.0);
+        for term in terms {
+            value += term;
+            sizes += term.abs();
+            partial_squares += value * value;
+        }
+        // A long sum of like signs rounds every partial sum, and those errors add up like a random walk.
+        Self { value, magnitude: f64::max(sizes, f64::sqrt(partial_squares) / 4.0) }
     }
 }
 

@@ -4,5 +4,9 @@
 mod api;
 mod common;
 
+mod conv;
+mod devices;
+mod gemm;
 mod layers;
+mod offline;
 mod tensor_api;

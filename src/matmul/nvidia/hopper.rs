@@ -46,14 +46,17 @@ impl Hopper {
     fn registers(&self) -> Option<[u64; 2]> {
         let share = (512 / self.roles()).min(255) / 8 * 8;
         let needed = if self.data_type == DataType::F32 { self.tile.n + 56 } else { self.tile.n / 2 + 32 };
-        let rest = (share * self.roles()).saturating_sub(needed * self.multipliers()) / (self.roles() - self.multipliers());
+        let rest =
+            (share * self.roles()).saturating_sub(needed * self.multipliers()) / (self.roles() - self.multipliers());
         (needed > share).then_some([needed, rest / 8 * 8])
     }
 
     fn stages(&self) -> u64 {
         let Tile { m, n, k } = self.tile;
         let stage = match self.data_type {
-            DataType::F32 => 4 * m * (k + 8) + 6 * n * k + if self.has_splitter() { 4 * (n * (k + 4)).max(k * (n + 4)) } else { 0 },
+            DataType::F32 => {
+                4 * m * (k + 8) + 6 * n * k + if self.has_splitter() { 4 * (n * (k + 4)).max(k * (n + 4)) } else { 0 }
+            }
             _ => 2 * (m + n) * k,
         };
         let places = (m + n + 4 * ROLE_ITEMS) * 16;
@@ -96,7 +99,7 @@ impl MainLoop for Hopper {
             for &packed in packings {
                 for (ordered, most_stages) in [(true, 8), (false, 8), (true, 3)] {
                     if data_type != DataType::F32 || shape[0] > 64 || !ordered {
-                    all.push(Self { data_type, tile: tile(data_type, shape), packed, ordered, most_stages });
+                        all.push(Self { data_type, tile: tile(data_type, shape), packed, ordered, most_stages });
                     }
                 }
             }
@@ -124,7 +127,8 @@ impl MainLoop for Hopper {
         let cycles = 3000.0 + rounds * (job.split_steps as f64 * self.step_cycles(job) + store);
 
         let images = Image::of_factors(job).into_iter().zip(self.packed).filter(|(_, packed)| *packed);
-        let (packing, image_bytes) = images.fold((0.0, 0.0), |sum, (image, _)| (sum.0 + image.seconds(), sum.1 + image.bytes() as f64));
+        let (packing, image_bytes) =
+            images.fold((0.0, 0.0), |sum, (image, _)| (sum.0 + image.seconds(), sum.1 + image.bytes() as f64));
         let memory = job.memory_seconds() + 0.33 * image_bytes / device.bandwidth();
         let main = ((cycles / device.clock_hz).powi(4) + memory.powi(4)).powf(0.25);
         Some(packing + device.launch_seconds() + main)

@@ -55,11 +55,15 @@ impl Mma {
 
 impl MainLoop for Mma {
     fn configurations(data_type: DataType, device: &Capabilities) -> Result<Vec<Self>, Refusal> {
-        let capability = device.nvidia.filter(|&capability| capability >= (8, 0)).ok_or("the device is no Ampere or later GPU")?;
+        let capability =
+            device.nvidia.filter(|&capability| capability >= (8, 0)).ok_or("the device is no Ampere or later GPU")?;
         let is_data_center = matches!(capability, (8 | 9 | 10, 0));
         needs(data_type != DataType::F32 || is_data_center, "six bf16 products would be slower than one in FP32")?;
         needs(data_type != DataType::F64 || capability == (9, 0), "f64 tiles need a Hopper GPU")?;
-        Ok(TILES.into_iter().filter_map(|shape| Self::fitting(data_type, tile(data_type, shape), local_bytes(capability))).collect())
+        Ok(TILES
+            .into_iter()
+            .filter_map(|shape| Self::fitting(data_type, tile(data_type, shape), local_bytes(capability)))
+            .collect())
     }
 
     fn tile(&self) -> Tile {

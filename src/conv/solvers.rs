@@ -1,0 +1,31 @@
+//! Convolution's solvers, each for all three directions. Ids and names are public, and never change.
+
+use super::Convolution;
+use super::implicit_gemm::ImplicitGemm;
+use super::relaid::ChannelsLast;
+use crate::matmul::Splitting::{Split, Whole};
+use crate::matmul::{MMA, PORTABLE, WGMMA};
+use crate::solver::Solver;
+
+const WGMMA_WHOLE: ImplicitGemm = ImplicitGemm { id: 8, name: "WgmmaGemm", engine: WGMMA, splitting: Whole };
+const WGMMA_SPLIT: ImplicitGemm = ImplicitGemm { id: 9, name: "WgmmaGemmSplit", engine: WGMMA, splitting: Split };
+const MMA_WHOLE: ImplicitGemm = ImplicitGemm { id: 6, name: "MmaGemm", engine: MMA, splitting: Whole };
+const MMA_SPLIT: ImplicitGemm = ImplicitGemm { id: 7, name: "MmaGemmSplit", engine: MMA, splitting: Split };
+const PORTABLE_WHOLE: ImplicitGemm = ImplicitGemm { id: 4, name: "PortableGemm", engine: PORTABLE, splitting: Whole };
+const PORTABLE_SPLIT: ImplicitGemm =
+    ImplicitGemm { id: 5, name: "PortableGemmSplit", engine: PORTABLE, splitting: Split };
+
+pub const SOLVERS: &[&dyn Solver<Convolution>] = &[
+    &WGMMA_WHOLE,
+    &WGMMA_SPLIT,
+    &ChannelsLast { id: 108, name: "WgmmaGemmRelaid", inner: &WGMMA_WHOLE },
+    &ChannelsLast { id: 109, name: "WgmmaGemmSplitRelaid", inner: &WGMMA_SPLIT },
+    &MMA_WHOLE,
+    &MMA_SPLIT,
+    &ChannelsLast { id: 106, name: "MmaGemmRelaid", inner: &MMA_WHOLE },
+    &ChannelsLast { id: 107, name: "MmaGemmSplitRelaid", inner: &MMA_SPLIT },
+    &PORTABLE_WHOLE,
+    &PORTABLE_SPLIT,
+    &ChannelsLast { id: 104, name: "PortableGemmRelaid", inner: &PORTABLE_WHOLE },
+    &ChannelsLast { id: 105, name: "PortableGemmSplitRelaid", inner: &PORTABLE_SPLIT },
+];
