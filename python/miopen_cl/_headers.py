@@ -10,9 +10,12 @@ _SCALARS = {
     "void": None,
     "bool": c.c_bool,
     "int": c.c_int,
+    "unsigned int": c.c_uint,
     "float": c.c_float,
     "double": c.c_double,
     "size_t": c.c_size_t,
+    "int32_t": c.c_int32,
+    "int64_t": c.c_int64,
     "uint32_t": c.c_uint32,
     "uint64_t": c.c_uint64,
     "cl_uint": c.c_uint32,
@@ -57,7 +60,9 @@ class Declarations:
             self.functions[match[2]] = Signature(result, self._parameters(match[3]), match[1].strip())
 
     def _type(self, declaration: str) -> Any:
-        return c.c_void_p if "*" in declaration else self.types[declaration.split()[0]]
+        """Of a type, with or without a name after it."""
+        words = declaration.split()
+        return c.c_void_p if "*" in declaration else self.types[" ".join(words[: 1 + (words[0] == "unsigned")])]
 
     def _parameters(self, text: str) -> list[Any]:
         types = [] if text == "void" else map(self._type, text.split(","))
