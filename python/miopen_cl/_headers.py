@@ -47,8 +47,9 @@ class Declarations:
         if match := re.fullmatch(r"typedef enum \w* ?\{(.*)\} (\w+)", statement):
             self.constants.update((name, int(value)) for name, value in re.findall(r"(\w+) = (-?\d+)", match[1]))
             self.types[match[2]] = c.c_int
-        elif match := re.fullmatch(r"typedef \w* ?\{(.*)\} (\w+)", statement):
-            self.types[match[2]] = self._record(match[2], c.Structure, match[1])
+        elif match := re.fullmatch(r"(?:typedef )?(\w*) ?\{(.*)\} ?(\w*)", statement):
+            name = match[3] or match[1]
+            self.types[name] = self._record(name, c.Structure, match[2])
         elif match := re.fullmatch(r"typedef (.*)\(\*(\w+)\)\((.*)\)", statement):
             self.types[match[2]] = c.CFUNCTYPE(self._type(match[1]), *self._parameters(match[3]))
         elif match := re.fullmatch(r"typedef (\w+) \1", statement):

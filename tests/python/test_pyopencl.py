@@ -61,6 +61,6 @@ def test_a_call_waits_for_events_from_another_queue(queue, integers):
 def test_arrays_of_another_context_or_kind_are_refused(queue, integers):
     a, elsewhere = integers(7, 7), cl.CommandQueue(cl.Context(queue.context.devices))
     with pytest.raises(miopen_cl.MIOpenError, match="context"):
-        miopen_cl.gemm(to_device(queue, a), to_device(elsewhere, a))
+        miopen_cl.gemm(to_device(queue, a), to_device(queue, a), out=cl.array.empty(elsewhere, a.shape, a.dtype))
     with pytest.raises(TypeError, match="all NumPy's or all PyOpenCL's"):
         miopen_cl.gemm(to_device(queue, a), a)

@@ -10,7 +10,8 @@ from miopen_cl import MIOpenError, raw
 def test_the_functions_read_from_the_headers_are_the_exported_ones():
     listing = subprocess.check_output(["nm", "-D", "--defined-only", "--without-symbol-versions", LIBRARY], text=True)
     exported = {line.split()[2] for line in listing.splitlines() if " T miopen" in line}
-    assert set(raw.declarations.functions) == exported
+    # Like upstream, the header leaves these out.
+    assert set(raw.declarations.functions) == {name for name in exported if not name.endswith("ConvolutionFindMode")}
 
 
 def test_constants_and_layouts_agree_with_the_c_compiler():
