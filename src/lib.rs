@@ -18,6 +18,7 @@ pub mod verify;
 pub mod activation;
 pub mod batch_norm;
 pub mod conv;
+pub mod fusion;
 pub mod gemm;
 pub mod lrn;
 pub mod pooling;

@@ -207,6 +207,12 @@ typedef enum {
     miopenLRNCrossChannel = 1,
 } miopenLRNMode_t;
 
+// Vertical means that each operator feeds the next. Horizontal is not implemented.
+typedef enum {
+    miopenVerticalFusion = 0,
+    miopenHorizontalFusion = 1,
+} miopenFusionDirection_t;
+
 // No function takes it.
 typedef enum {
     miopenPaddingDefault = 0,
@@ -220,9 +226,15 @@ typedef struct miopenConvolutionDescriptor miopenConvolutionDescriptor;
 
 typedef struct miopenFindOptions miopenFindOptions;
 
+typedef struct miopenFusionOpDescriptor miopenFusionOpDescriptor;
+
+typedef struct miopenFusionPlanDescriptor miopenFusionPlanDescriptor;
+
 typedef struct miopenHandle miopenHandle;
 
 typedef struct miopenLRNDescriptor miopenLRNDescriptor;
+
+typedef struct miopenOperatorArgs miopenOperatorArgs;
 
 typedef struct miopenProblem miopenProblem;
 
@@ -273,6 +285,15 @@ typedef miopenActivationDescriptor *miopenActivationDescriptor_t;
 
 // The window and constants of a local response normalisation.
 typedef miopenLRNDescriptor *miopenLRNDescriptor_t;
+
+// A sequence of operators over an input tensor. It owns its operators.
+typedef miopenFusionPlanDescriptor *miopenFusionPlanDescriptor_t;
+
+// One operator of a fusion plan. It lives as long as the plan.
+typedef miopenFusionOpDescriptor *miopenFusionOpDescriptor_t;
+
+// The arguments of a plan's operators. They may be set before or after compiling, and changed between runs.
+typedef miopenOperatorArgs *miopenOperatorArgs_t;
 
 #ifdef __cplusplus
 extern "C" {
@@ -1147,6 +1168,211 @@ miopenStatus_t miopenLRNBackward(miopenHandle_t handle,
 
 // Frees a descriptor. Null is allowed.
 MIOPEN_EXPORT miopenStatus_t miopenDestroyLRNDescriptor(miopenLRNDescriptor_t lrnDesc);
+
+// Creates a plan with no operators, for an input of type float, half or bfloat16.
+MIOPEN_EXPORT
+miopenStatus_t miopenCreateFusionPlan(miopenFusionPlanDescriptor_t *fusePlanDesc,
+                                      miopenFusionDirection_t fuseDirection,
+                                      miopenTensorDescriptor_t inputDesc);
+
+// Frees a plan and its operators. Null is allowed.
+MIOPEN_EXPORT miopenStatus_t miopenDestroyFusionPlan(miopenFusionPlanDescriptor_t fusePlanDesc);
+
+// Builds the plan's kernels ahead of its first run. Any valid sequence compiles: what does not fuse runs in turn.
+MIOPEN_EXPORT miopenStatus_t miopenCompileFusionPlan(miopenHandle_t handle, miopenFusionPlanDescriptor_t fusePlanDesc);
+
+// Gives the operator with this index, counted from 0 in the order of creation.
+MIOPEN_EXPORT
+miopenStatus_t miopenFusionPlanGetOp(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                     int op_idx,
+                                     miopenFusionOpDescriptor_t *op);
+
+// Gives 0: a plan is run without a workspace from the caller.
+MIOPEN_EXPORT
+miopenStatus_t miopenFusionPlanGetWorkSpaceSize(miopenHandle_t handle,
+                                                miopenFusionPlanDescriptor_t fusePlanDesc,
+                                                size_t *workSpaceSize,
+                                                miopenConvFwdAlgorithm_t algo);
+
+// Lists one algorithm, Direct. The plan's convolution runs with the best solver whichever is set.
+MIOPEN_EXPORT
+miopenStatus_t miopenFusionPlanConvolutionGetAlgo(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                                  int requestAlgoCount,
+                                                  int *returnedAlgoCount,
+                                                  miopenConvFwdAlgorithm_t *returnedAlgos);
+
+// Accepts any algorithm. The plan's convolution runs with the best solver whichever is set.
+MIOPEN_EXPORT
+miopenStatus_t miopenFusionPlanConvolutionSetAlgo(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                                  miopenConvFwdAlgorithm_t algo);
+
+// Runs the plan. Input and output must have the plan's lengths and type, and may have any strides. Each operator's
+// result is multiplied by its alpha; the last one's beta blends the old output in. For a backward plan, the input is
+// dy and the output is dx.
+MIOPEN_EXPORT
+miopenStatus_t miopenExecuteFusionPlan(miopenHandle_t handle,
+                                       miopenFusionPlanDescriptor_t fusePlanDesc,
+                                       miopenTensorDescriptor_t inputDesc,
+                                       const void *input,
+                                       miopenTensorDescriptor_t outputDesc,
+                                       void *output,
+                                       miopenOperatorArgs_t args);
+
+// Appends a convolution, which may be grouped, transposed or 3-D.
+MIOPEN_EXPORT
+miopenStatus_t miopenCreateOpConvForward(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                         miopenFusionOpDescriptor_t *convOp,
+                                         miopenConvolutionDescriptor_t convDesc,
+                                         miopenTensorDescriptor_t wDesc);
+
+// Appends an activation.
+MIOPEN_EXPORT
+miopenStatus_t miopenCreateOpActivationForward(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                               miopenFusionOpDescriptor_t *activFwdOp,
+                                               miopenActivationMode_t mode);
+
+// Appends an activation's gradient. Next to a batch norm's gradient, in either order, the pair is the gradient of
+// batch norm followed by that activation.
+MIOPEN_EXPORT
+miopenStatus_t miopenCreateOpActivationBackward(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                                miopenFusionOpDescriptor_t *activBwdOp,
+                                                miopenActivationMode_t mode);
+
+// Appends the addition of a bias, which broadcasts as in `miopenOpTensor`.
+MIOPEN_EXPORT
+miopenStatus_t miopenCreateOpBiasForward(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                         miopenFusionOpDescriptor_t *biasOp,
+                                         miopenTensorDescriptor_t bDesc);
+
+// Appends batch norm with given estimates.
+MIOPEN_EXPORT
+miopenStatus_t miopenCreateOpBatchNormInference(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                                miopenFusionOpDescriptor_t *bnOp,
+                                                miopenBatchNormMode_t bn_mode,
+                                                miopenTensorDescriptor_t bnScaleBiasMeanVarDesc);
+
+// Appends batch norm for training. Its parameters are as `miopenDeriveBNTensorDescriptor` describes them.
+MIOPEN_EXPORT
+miopenStatus_t miopenCreateOpBatchNormForward(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                              miopenFusionOpDescriptor_t *bnFwdOp,
+                                              miopenBatchNormMode_t bn_mode,
+                                              bool runningMeanVariance);
+
+// Appends batch norm's gradient.
+MIOPEN_EXPORT
+miopenStatus_t miopenCreateOpBatchNormBackward(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                               miopenFusionOpDescriptor_t *bnBwdOp,
+                                               miopenBatchNormMode_t bn_mode);
+
+// Creates an empty set of arguments.
+MIOPEN_EXPORT miopenStatus_t miopenCreateOperatorArgs(miopenOperatorArgs_t *args);
+
+// Frees a set of arguments. Null is allowed.
+MIOPEN_EXPORT miopenStatus_t miopenDestroyOperatorArgs(miopenOperatorArgs_t args);
+
+// Sets a convolution's filter. Like every setter, it copies alpha and beta, and does not retain the buffers.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetOpArgsConvForward(miopenOperatorArgs_t args,
+                                          miopenFusionOpDescriptor_t convOp,
+                                          const void *alpha,
+                                          const void *beta,
+                                          const void *w);
+
+// Sets an activation's parameters.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetOpArgsActivForward(miopenOperatorArgs_t args,
+                                           miopenFusionOpDescriptor_t activFwdOp,
+                                           const void *alpha,
+                                           const void *beta,
+                                           double activAlpha,
+                                           double activBeta,
+                                           double activGamma);
+
+// Sets the forward output y and the parameters of an activation's gradient. Next to batch norm, neither buffer is
+// read. Alone, `reserved` is the forward input; it may be null where y tells enough, as for RELU.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetOpArgsActivBackward(miopenOperatorArgs_t args,
+                                            miopenFusionOpDescriptor_t activBwdOp,
+                                            const void *alpha,
+                                            const void *beta,
+                                            const void *y,
+                                            const void *reserved,
+                                            double activAlpha,
+                                            double activBeta,
+                                            double activGamma);
+
+// Sets the parameters and estimates of batch norm.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetOpArgsBatchNormInference(miopenOperatorArgs_t args,
+                                                 miopenFusionOpDescriptor_t bnOp,
+                                                 const void *alpha,
+                                                 const void *beta,
+                                                 const void *bnScale,
+                                                 const void *bnBias,
+                                                 const void *estimatedMean,
+                                                 const void *estimatedVariance,
+                                                 double epsilon);
+
+// Sets the arguments of batch norm for training. The saved pair may be null. The running pair is needed if the
+// operator was created with it.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetOpArgsBatchNormForward(miopenOperatorArgs_t args,
+                                               miopenFusionOpDescriptor_t bnOp,
+                                               const void *alpha,
+                                               const void *beta,
+                                               const void *bnScale,
+                                               const void *bnBias,
+                                               void *savedMean,
+                                               void *savedInvVariance,
+                                               void *runningMean,
+                                               void *runningVariance,
+                                               double expAvgFactor,
+                                               double epsilon);
+
+// Sets the arguments of batch norm's gradient. The saved pair is needed. The gradients of scale and bias are
+// overwritten.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetOpArgsBatchNormBackward(miopenOperatorArgs_t args,
+                                                miopenFusionOpDescriptor_t bnOp,
+                                                const void *alpha,
+                                                const void *beta,
+                                                const void *x,
+                                                const void *bnScale,
+                                                const void *bnBias,
+                                                void *resultBnScaleDiff,
+                                                void *resultBnBiasDiff,
+                                                const void *savedMean,
+                                                const void *savedInvVariance);
+
+// Sets a bias.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetOpArgsBiasForward(miopenOperatorArgs_t args,
+                                          miopenFusionOpDescriptor_t biasOp,
+                                          const void *alpha,
+                                          const void *beta,
+                                          const void *bias);
+
+// y = activation(alpha1 * conv(x, w) + alpha2 * z + bias). Null alphas mean 1. z or the bias may be null, and then
+// its descriptor is not read. z may be y. The workspace is optional.
+MIOPEN_EXPORT
+miopenStatus_t miopenConvolutionBiasActivationForward(miopenHandle_t handle,
+                                                      const void *alpha1,
+                                                      miopenTensorDescriptor_t xDesc,
+                                                      const void *x,
+                                                      miopenTensorDescriptor_t wDesc,
+                                                      const void *w,
+                                                      miopenConvolutionDescriptor_t convDesc,
+                                                      miopenConvFwdAlgorithm_t algo,
+                                                      void *workspace,
+                                                      size_t workspaceSizeInBytes,
+                                                      const void *alpha2,
+                                                      miopenTensorDescriptor_t zDesc,
+                                                      const void *z,
+                                                      miopenTensorDescriptor_t biasDesc,
+                                                      const void *bias,
+                                                      miopenActivationDescriptor_t activationDesc,
+                                                      miopenTensorDescriptor_t yDesc,
+                                                      void *y);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -48,6 +48,11 @@ impl Function {
         matches!(self, Self::Logistic | Self::Tanh | Self::Power | Self::Elu)
     }
 
+    /// Whether the gradient comes out the same with y in place of x. `a` is the first parameter.
+    pub fn keeps_sign(self, a: f64) -> bool {
+        self == Self::Relu || matches!(self, Self::LeakyRelu | Self::Elu) && a >= 0.0
+    }
+
     pub fn define(self, program: Program, data_type: DataType) -> Program {
         program.define("ACTIVATION", self as u8).define("NEGLIGIBLE", format!("{:e}f", Self::negligible(data_type)))
     }

@@ -40,12 +40,15 @@ mod softmax;
 
 mod lrn;
 
+mod fusion;
+
 pub use activation::*;
 pub use allocator::{miopenAllocatorFunction, miopenDeallocatorFunction};
 pub use batch_norm::*;
 use boundary::guard;
 pub use convolution::*;
 pub use find2::*;
+pub use fusion::*;
 pub use gemm::*;
 pub use handle::*;
 pub use lrn::*;

@@ -13,7 +13,7 @@ mod transpose;
 
 pub use copy::{copy_plan, fill_plan, scale_plan};
 pub use operation::Operation;
-pub use problem::{Planner, alike, broadcast, check_float, check_output, conform, write_command};
+pub use problem::{Planner, alike, broadcast, check_float, check_output, conform, write_command, write_tensors};
 pub use reduce::Reduction;
 
 use crate::runtime::Capabilities;

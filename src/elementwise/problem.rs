@@ -8,7 +8,7 @@ use crate::runtime::{Capabilities, Plan};
 use crate::solver::{Refusal, Solver};
 use crate::tensor::{DataType, Tensor, joined};
 
-/// A solver that takes every problem.
+/// A solver that is one function. With no plans, it refuses.
 pub struct Planner<P> {
     pub id: u64,
     pub name: &'static str,
@@ -25,7 +25,7 @@ impl<P> Solver<P> for Planner<P> {
     }
 
     fn plans(&self, problem: &P, device: &Capabilities) -> Result<Vec<Plan>, Refusal> {
-        Ok((self.plans)(problem, device))
+        Some((self.plans)(problem, device)).filter(|plans| !plans.is_empty()).ok_or("it has no kernel for this")
     }
 }
 
@@ -69,9 +69,13 @@ pub fn broadcast(name: &str, tensor: &Tensor, to: &Tensor) -> Result<Tensor> {
 
 /// Starts a `MIOpenDriver` line. Tensors laid out like the input are left out, since that is their default.
 pub fn write_command(f: &mut fmt::Formatter, name: &str, input: &Tensor, others: &[(&str, &Tensor)]) -> fmt::Result {
-    write!(f, "{name}{} --input {}", input.data_type().driver_suffix(), described(input))?;
-    let mut unlike = others.iter().filter(|(_, tensor)| !tensor.has_layout_of(input));
-    unlike.try_for_each(|(flag, tensor)| write!(f, " --{flag} {}", described(tensor)))
+    write!(f, "{name}{}", input.data_type().driver_suffix())?;
+    let unlike = others.iter().copied().filter(|(_, tensor)| !tensor.has_layout_of(input));
+    write_tensors(f, &Vec::from_iter([("input", input)].into_iter().chain(unlike)))
+}
+
+pub fn write_tensors(f: &mut fmt::Formatter, flags: &[(&str, &Tensor)]) -> fmt::Result {
+    flags.iter().try_for_each(|(flag, tensor)| write!(f, " --{flag} {}", described(tensor)))
 }
 
 fn described(tensor: &Tensor) -> String {

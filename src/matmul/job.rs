@@ -147,6 +147,6 @@ pub fn with_output(launch: Launch, views: &Views) -> Launch {
     let launch = launch.buffer(views.c.matrix.location).value(views.c.layout_argument());
     match views.data_type() {
         DataType::F64 => launch.double(views.alpha).double(views.beta),
-        _ => launch.float(views.alpha).float(views.beta),
+        _ => launch.float(views.alpha).float(views.beta).stage(),
     }
 }

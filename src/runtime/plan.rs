@@ -56,6 +56,8 @@ pub struct Launch {
     pub groups: [u64; 3],
     pub group_size: [u64; 3],
     pub(super) arguments: Vec<Argument>,
+    /// Where among the arguments a fused stage's own would go, if the kernel can take one.
+    stage_at: Option<usize>,
 }
 
 impl Launch {
@@ -66,7 +68,7 @@ impl Launch {
 
     /// NVIDIA devices take at most 65,535 groups along the second and third axes.
     pub fn grid(program: Program, kernel: &'static str, groups: [u64; 3], group_size: [u64; 3]) -> Self {
-        Self { program, kernel, groups, group_size, arguments: Vec::new() }
+        Self { program, kernel, groups, group_size, arguments: Vec::new(), stage_at: None }
     }
 
     fn with(mut self, argument: Argument) -> Self {
@@ -100,6 +102,11 @@ impl Launch {
     /// For a `local` pointer.
     pub fn local(self, bytes: u64) -> Self {
         self.with(Argument::Local(bytes))
+    }
+
+    /// For `STAGE_PARAMETERS`: the kernel passes its results through `kernels/fusion/epilogue.cl`.
+    pub fn stage(self) -> Self {
+        Self { stage_at: Some(self.arguments.len()), ..self }
     }
 }
 
@@ -155,6 +162,19 @@ impl Plan {
             self.launches.push(launch);
         }
         self.seconds += inner.seconds;
+    }
+
+    /// Fuses a stage into every launch that touches `output`, or gives `None` if one of them cannot take it.
+    /// `stage` is given a launch with no arguments, and adds its definitions and its own arguments.
+    pub fn with_stage(mut self, output: Location, stage: impl Fn(Launch) -> Launch) -> Option<Self> {
+        let is_output = |argument: &Argument| matches!(argument, Argument::Buffer(at) if at.operand == output.operand);
+        for launch in self.launches.iter_mut().filter(|launch| launch.arguments.iter().any(is_output)) {
+            let at = launch.stage_at.take()?;
+            let added = stage(Launch { arguments: Vec::new(), ..launch.clone() });
+            launch.program = added.program;
+            launch.arguments.splice(at..at, added.arguments);
+        }
+        Some(self)
     }
 
     /// Adds another plan over the same operands. It reuses the workspace, so nothing may pass through there.

@@ -3,6 +3,7 @@
 mod activation;
 mod batch_norm;
 mod conv;
+mod fusion;
 mod gemm;
 mod host;
 mod layers;

@@ -3,6 +3,7 @@
 mod activation;
 mod api;
 mod batch_norm;
+mod fusion;
 mod lrn;
 mod softmax;
 mod tensor_ops;

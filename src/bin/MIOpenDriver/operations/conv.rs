@@ -190,6 +190,25 @@ fn stats(name: &str, [input, filter, output]: &[Tensor; 3], stride: u64) -> Vec<
     [("name", format!("{name}-conv{}u{stride}", joined(taps)))].into_iter().chain(columns).collect()
 }
 
+impl Conv {
+    /// The convolution that `CBAInfer` starts with, and the tensors that it reads and writes.
+    pub(super) fn leading(&self, data_type: DataType) -> Result<(Convolution, [Tensor; 2])> {
+        let axes = self.axes()?;
+        let windows: Vec<_> = axes.iter().map(|axis| axis.window).collect();
+        let [input, filter, output] = self.tensors(data_type, &axes)?;
+        let direction =
+            if self.forw == 2 || self.mode == Mode::Trans { Direction::BackwardData } else { Direction::Forward };
+        let operands = if self.mode == Mode::Trans { [&output, &filter, &input] } else { [&input, &filter, &output] };
+        let problem = Convolution::new(direction, operands, &windows, self.group_count.into())?;
+        Ok((problem, if self.forw == 2 && self.mode == Mode::Conv { [output, input] } else { [input, output] }))
+    }
+
+    /// The input alone.
+    pub(super) fn input(&self, data_type: DataType) -> Result<Tensor> {
+        self.tensors(data_type, &self.axes()?).map(|[input, ..]| input)
+    }
+}
+
 impl Operation for Conv {
     const NAME: &str = "conv";
     const TYPES: &[DataType] = &[DataType::F32, DataType::F16, DataType::Bf16, DataType::I8];

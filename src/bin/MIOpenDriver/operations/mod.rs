@@ -25,6 +25,7 @@ const OPERATIONS: &[Entry] = &[
     entry::<layers::Softmax>(),
     entry::<layers::Lrn>(),
     entry::<layers::Tensorop>(),
+    entry::<layers::CbaInfer>(),
 ];
 
 /// An operation's flags. It must parse whatever its problems print.

@@ -2,6 +2,7 @@
 
 mod activ;
 mod bnorm;
+mod cba_infer;
 mod lrn;
 mod softmax;
 mod tensorop;
@@ -11,6 +12,7 @@ use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::verify::Reference;
 pub use activ::Activ;
 pub use bnorm::Bnorm;
+pub use cba_infer::CbaInfer;
 use clap::{Args, value_parser};
 pub use lrn::Lrn;
 pub use softmax::Softmax;
@@ -109,6 +111,9 @@ fn parses_what_the_layers_print() {
         "bnorm --input 2x3 -m 1 -F 2 -r 1",
         "tensorop --input 2x3x4 --other 1x3x1 -o max",
         "tensorop --input 2x3x4 --output 1x3x1 -o sum",
+        "CBAInfer --input 2x3x4x5 --output 2x3x4x5,NHWC --parameters 1x3x1x1 -M 1 --parameter_type f32 -m 3 -F custom",
+        "CBAInferfp16 -n 1 -c 2 -H 5 -W 5 -k 4 -y 3 -x 3 -p 0 -q 0 -u 1 -v 1 -l 1 -j 1 -g 1 --direction 2 --z 1x2x5x5 \
+         --added 1x2x1x1 --added_type f32 -m 0 -F custom --keep_y 1",
         "tensoropint32 --input 5 -o set",
         "tensoropint8 --input 2x3x5x5 --output 2x1x4x5x5,100x100x1x20x4 -o transform --blocked 2",
     ] {
