@@ -3,6 +3,7 @@
 mod blocked;
 mod implicit_gemm;
 mod lowering;
+mod plain;
 mod problem;
 mod relaid;
 mod solvers;

@@ -2,6 +2,7 @@
 
 use super::Convolution;
 use super::implicit_gemm::ImplicitGemm;
+use super::plain::Plain;
 use super::relaid::ChannelsLast;
 use crate::matmul::Splitting::{Split, Whole};
 use crate::matmul::{MMA, PORTABLE, WGMMA};
@@ -28,4 +29,5 @@ pub const SOLVERS: &[&dyn Solver<Convolution>] = &[
     &PORTABLE_SPLIT,
     &ChannelsLast { id: 104, name: "PortableGemmRelaid", inner: &PORTABLE_WHOLE },
     &ChannelsLast { id: 105, name: "PortableGemmSplitRelaid", inner: &PORTABLE_SPLIT },
+    &Plain,
 ];

@@ -9,4 +9,5 @@ mod devices;
 mod gemm;
 mod layers;
 mod offline;
+mod plain_conv;
 mod tensor_api;
