@@ -10,4 +10,5 @@ mod gemm;
 mod layers;
 mod offline;
 mod plain_conv;
+mod runtime;
 mod tensor_api;

@@ -1,0 +1,87 @@
+//! Long use leaves the library's memory and its OpenCL references flat, and unloading it is clean.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::process::Command;
+use std::sync::Mutex;
+use std::{env, ptr};
+
+use MIOpen::capi::{miopenCreateWithStream, miopenDestroy, miopenStatus_t, miopengemmFree};
+use MIOpen::solver::Stream;
+
+use crate::fixtures::*;
+use crate::shim::{self, device, state};
+
+thread_local! {
+    static HEAP_BYTES: Cell<isize> = const { Cell::new(0) };
+}
+
+/// Counts for each thread, so that tests beside it do not disturb it.
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        HEAP_BYTES.set(HEAP_BYTES.get() + layout.size() as isize);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        HEAP_BYTES.set(HEAP_BYTES.get() - layout.size() as isize);
+        unsafe { System.dealloc(memory, layout) }
+    }
+}
+
+/// Any GEMM call may release the queues that other threads have abandoned, which would upset the counts.
+static GEMM_CALLS: Mutex<()> = Mutex::new(());
+
+fn assert_flat(rounds: u32, round: impl Fn()) {
+    let _alone = GEMM_CALLS.lock();
+    (0..3).for_each(|_| round());
+    let (references, heap_bytes) = (state().references, HEAP_BYTES.get());
+    (0..rounds).for_each(|_| round());
+    assert_eq!(state().references, references);
+    // Less than one allocation for each round: the shared tables may have grown for other tests.
+    assert!(HEAP_BYTES.get() - heap_bytes < 4096, "{} bytes more", HEAP_BYTES.get() - heap_bytes);
+}
+
+#[test]
+fn a_hundred_thousand_calls_keep_nothing() {
+    let device = device();
+    let stream = Stream::new(adopt(&callers_queue(&callers_context(&device), &device, true)));
+    let queue = stream.queue();
+    let [ones, c, y] = [1.0, 0.0, 0.0].map(|value| filled(queue, 16, value));
+    assert_flat(10_000, || {
+        let mut last = AddTwice::new(16).run(&stream, [&ones, &y], Some(&[])).unwrap().unwrap();
+        for _ in 0..9 {
+            last = multiply(queue.raw(), [4; 3], [&ones, &ones, &c], &[last.get()]);
+        }
+        queue.finish().unwrap();
+    });
+    assert_eq!([&c, &y].map(|buffer| common_value(queue, buffer)), [36.0 * 10_003.0, 2.0 * 10_003.0]);
+}
+
+#[test]
+fn a_thousand_contexts_and_handles_keep_nothing() {
+    let device = device();
+    assert_flat(1000, || {
+        let raw = callers_queue(&callers_context(&device), &device, false);
+        let (mut handle, queue) = (ptr::null_mut(), adopt(&raw));
+        assert_eq!(unsafe { miopenCreateWithStream(&mut handle, raw.get()) }, miopenStatus_t::miopenStatusSuccess);
+        let [ones, c] = [1.0, 0.0].map(|value| filled(&queue, 16, value));
+        multiply(raw.get(), [4; 3], [&ones, &ones, &c], &[]);
+        assert_eq!(common_value(&queue, &c), 4.0);
+        assert_eq!(unsafe { miopenDestroy(handle) }, miopenStatus_t::miopenStatusSuccess);
+    });
+    miopengemmFree(usize::MAX);
+}
+
+#[test]
+fn unloading_and_exiting_are_clean() {
+    let library = env::current_exe().unwrap().with_file_name("libMIOpen.so");
+    let mut program = Command::new(shim::build("unload", &["-Iinclude", "-pthread", "-l:libOpenCL.so.1"]));
+    let output = shim::VARIABLES.iter().fold(program.arg(library), Command::env_remove).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+}
