@@ -7,7 +7,7 @@ use std::process::Command;
 
 use MIOpen::conv::{Direction, Window};
 use MIOpen::gemm::{Gemm, Geometry};
-use MIOpen::runtime::{Capabilities, Dialect, Program};
+use MIOpen::runtime::{Capabilities, Dialect, Launch, Program};
 use MIOpen::solver::{Problem, Request, candidates};
 use MIOpen::tensor::DataType;
 
@@ -32,32 +32,39 @@ fn assembly(program: &Program, device: &Capabilities, folder: &Path, target: &st
 }
 
 /// Says what is wrong with the program's use of registers, if anything.
-fn nvidia_fault(program: &Program, folder: &Path) -> Option<String> {
+fn nvidia_fault(launch: &Launch, folder: &Path) -> Option<String> {
+    let program = &launch.program;
     let target = "-target nvptx64-nvidia-nvcl -march=sm_90 -Xclang -target-feature -Xclang +ptx85";
-    // clang bounds the group size where NVIDIA's compiler fixes it.
     let ptx = assembly(program, &h100(), folder, target, "nvptx64--nvidiacl");
+    // NVIDIA's compiler passes the group size on to ptxas, and clang does not.
+    let ptx = ptx.replace("\n)\n{", &format!("\n)\n.reqntid {}\n{{", launch.group_size[0]));
     let ptx = if program.dialect == Dialect::Sm90a { Program::retarget(&ptx) } else { ptx };
     std::fs::write(folder.join("kernel.ptx"), ptx).unwrap();
     let report = output_of(Command::new("ptxas").args(["-v", "-arch=sm_90a", "kernel.ptx"]).current_dir(folder));
     (!report.contains(" 0 bytes spill stores") || report.contains("Performance Loss")).then_some(report)
 }
 
-fn amd_fault(program: &Program, folder: &Path) -> Option<String> {
-    let text =
-        assembly(program, &mi100(), folder, "-target amdgcn-amd-amdhsa -mcpu=gfx908 -nogpulib", "amdgcn--amdhsa");
+fn amd_fault(launch: &Launch, folder: &Path) -> Option<String> {
+    let text = assembly(
+        &launch.program,
+        &mi100(),
+        folder,
+        "-target amdgcn-amd-amdhsa -mcpu=gfx908 -nogpulib",
+        "amdgcn--amdhsa",
+    );
     text.lines().find(|line| line.contains(".vgpr_spill_count:") && !line.ends_with(" 0")).map(String::from)
 }
 
-fn default_programs<P: Problem>(problem: &P, device: &Capabilities, solver_prefix: &str) -> Vec<(String, Program)> {
+fn default_programs<P: Problem>(problem: &P, device: &Capabilities, solver_prefix: &str) -> Vec<(String, Launch)> {
     let all = candidates(problem, device, &Request::default()).unwrap();
     let best = all.into_iter().find(|candidate| candidate.solver.name().starts_with(solver_prefix));
     let describe = |variant: &str| format!("{problem}: {solver_prefix} {variant}");
     best.iter()
-        .flat_map(|best| best.plan.launches.iter().map(|launch| (describe(&best.plan.variant), launch.program.clone())))
+        .flat_map(|best| best.plan.launches.iter().map(|launch| (describe(&best.plan.variant), launch.clone())))
         .collect()
 }
 
-fn assert_clean(device: &Capabilities, solver_prefix: &str, fault: fn(&Program, &Path) -> Option<String>) {
+fn assert_clean(device: &Capabilities, solver_prefix: &str, fault: fn(&Launch, &Path) -> Option<String>) {
     let mut programs = Vec::new();
     for data_type in [DataType::F32, DataType::F16, DataType::F64] {
         for (transposed, lengths) in
@@ -77,10 +84,10 @@ fn assert_clean(device: &Capabilities, solver_prefix: &str, fault: fn(&Program, 
         }
     }
     let (folder, mut seen) = (tempfile::tempdir().unwrap(), HashSet::new());
-    programs.retain(|(_, program)| seen.insert(program.clone()));
-    let faults = programs
-        .iter()
-        .filter_map(|(name, program)| Some(format!("{name}: {}\n{}", program.file, fault(program, folder.path())?)));
+    programs.retain(|(_, launch)| seen.insert(launch.program.clone()));
+    let faults = programs.iter().filter_map(|(name, launch)| {
+        Some(format!("{name}: {}\n{}", launch.program.file, fault(launch, folder.path())?))
+    });
     let faults: Vec<_> = faults.collect();
     assert!(!programs.is_empty() && faults.is_empty(), "{}", faults.join("\n"));
 }

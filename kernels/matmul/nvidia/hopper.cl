@@ -61,9 +61,9 @@ INLINE void copy_packed(local Shared* shared, uint stage, Images images, Tiling 
     const ImageSize a_size = {tiling.row_tiles * TILE_M, tiling.steps}, b_size = {tiling.column_tiles * TILE_N, tiling.steps};
     step += work.first_step;
     arrive_expecting(loaded, A_PACKED * A_BYTES + B_PACKED * PIECES * B_PIECE_BYTES);
-    if (A_PACKED) copy_bulk(shared->a[stage], images.a + image_offset(a_size, work.batch, step, 0, work.row), A_BYTES, loaded);
+    if (A_PACKED) copy_bulk(shared->a[stage], images.a + offset_in_image(a_size, work.batch, step, 0, work.row), A_BYTES, loaded);
     UNROLL for (uint piece = 0; piece < B_PACKED * PIECES; piece++) {
-        global const uchar* from = images.b + image_offset(b_size, work.batch, step, piece, work.column);
+        global const uchar* from = images.b + offset_in_image(b_size, work.batch, step, piece, work.column);
         copy_bulk(shared->b[stage] + piece * B_PIECE_BYTES, from, B_PIECE_BYTES, loaded);
     }
 }

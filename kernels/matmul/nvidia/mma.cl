@@ -128,7 +128,7 @@ INLINE void accumulate(local const Stage* stage, uint first_row, uint me, float 
 INLINE void copy_pieces(local uchar* tile, global const uchar* image, Tiling tiling, Work work, uint step, uint item) {
     const ImageSize size = {tiling.column_tiles * TILE_N, tiling.steps};
     UNROLL for (uint piece = 0; piece < PIECES; piece++) {
-        global const uchar* from = image + image_offset(size, work.batch, work.first_step + step, piece, work.column);
+        global const uchar* from = image + offset_in_image(size, work.batch, work.first_step + step, piece, work.column);
         UNROLL for (uint first = 0; first < TILE_N * LINE_BYTES; first += 16 * LOADERS) {
             uint byte = first + 16 * item;
             if (byte < TILE_N * LINE_BYTES) copy_async(local_address(tile + piece * TILE_N * LINE_BYTES + byte), from + byte, 16, false);

@@ -44,7 +44,7 @@ kernel GROUP_SIZE(ITEMS) void pack(BUFFER(source), Factor factor, BUFFER(image),
         uint4 pieces[1] = {chunks[pass].whole};
 #endif
         UNROLL for (uint piece = 0; piece < PIECES; piece++) {
-            ulong block = image_offset(size, batch, k / TILE_K, piece, row & ~7u);
+            ulong block = offset_in_image(size, batch, k / TILE_K, piece, row & ~7u);
             *(global uint4*)(OPEN(uchar, image) + block + in_slab(LINE_BYTES, row % 8, 2 * (k % TILE_K))) = pieces[piece];
         }
     }

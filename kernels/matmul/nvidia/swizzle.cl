@@ -19,6 +19,6 @@ typedef struct {
     uint steps;
 } ImageSize;
 
-INLINE ulong image_offset(ImageSize size, uint batch, uint step, uint piece, uint row) {
+INLINE ulong offset_in_image(ImageSize size, uint batch, uint step, uint piece, uint row) {
     return ((((ulong)batch * size.steps + step) * PIECES + piece) * size.rows + row) * LINE_BYTES;
 }
