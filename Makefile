@@ -31,7 +31,7 @@ demo:
 	@$(MAKE) --no-print-directory build/demo
 	build/demo
 
-build/demo: examples/demo.c $(TREE)
+build/demo build/digits: build/%: examples/%.c $(TREE)
 	$(CC) -std=c11 $(CFLAGS) $< -o $@ -I$(TREE)/include -L$(TREE)/lib -Wl,-rpath,'$$ORIGIN/../$(TREE)/lib' \
 		-lMIOpen -lOpenCL -lm
 

@@ -1,0 +1,109 @@
+"""Times the memory-bound layers, or every call of a ResNet-50 training step, beside PyTorch with TF32 off.
+
+PyTorch also gives the float64 results that ours are checked against. On a CPU, batches shrink to fit.
+"""
+
+import argparse
+import itertools
+import sys
+from collections import Counter
+from fnmatch import fnmatch
+from statistics import geometric_mean
+
+from .. import data, pytorch, report, runner
+from ..device import Device
+from ..jobs import LAYOUTS, Job
+from ..results import Result
+from . import pytorch as layers
+from .cases import SUITE, LayerJob
+from .ours import PreparedLayer
+from .resnet50 import training_step
+
+_TYPES = "f32", "f16", "bf16"
+_PEER = "PyTorch"
+# A backward pass starts from forward results that have been rounded to the type.
+_ROUNDINGS = 4
+
+
+class Bench:
+    def __init__(self) -> None:
+        self.device = Device()
+        self.where = "cpu" if self.device.is_cpu else "cuda"
+        self.copy_bandwidth = self.device.copy_bandwidth()
+        self.failed = False
+        print(f"{self.device.name}, driver {self.device.driver}, copies at {self.copy_bandwidth / 1e9:.0f} GB/s.")
+
+    def run(self, job: Job) -> Result:
+        if isinstance(job, LayerJob):
+            result = self._layer(job)
+            result.peer_seconds[_PEER] = layers.layer_seconds(job, self.where)
+        else:
+            alone = runner.Runner(self.device, [], lambda it: pytorch.exact_samples(it, self.where), {}, False, False)
+            result = alone.run(job)
+            result.peer_seconds[_PEER] = layers.seconds(
+                lambda: pytorch.call(job, pytorch.inputs(job, self.where)), self.where
+            )
+        self.failed |= bool(result.failure)
+        print(report.line(result, self.copy_bandwidth), flush=True)
+        return result
+
+    def _layer(self, job: LayerJob) -> Result:
+        result = Result(job.section, job.case.name, job.kind, job.layout, job.direction, 0, job.bytes)
+        prepared = PreparedLayer(self.device, job)
+        self.device.poison(job, prepared.output)
+        result.seconds = self.device.seconds(prepared.call)
+        samples = self.device.sample(job, prepared.output)
+        result.error = data.relative_error(samples, layers.exact_samples(job, self.where))
+        if not result.error <= _ROUNDINGS * data.TOLERANCE[job.kind]:
+            result.failure = f"wrong result, with a relative error of {result.error:.1e}"
+        return result
+
+    def layers(self, kind: str, layout: str, patterns: list[str]) -> str:
+        wanted = [case for case in SUITE if any(fnmatch(case.name, pattern) for pattern in patterns)]
+        cases = [case.for_cpu() if self.device.is_cpu else case for case in wanted]
+        results = [self.run(LayerJob("layers", case, kind, layout, it)) for case in cases for it in case.directions]
+        ratios = [result.peer_seconds[_PEER] / result.seconds for result in results]
+        shares = [result.bytes / result.seconds / self.copy_bandwidth for result in results]
+        return (
+            f"layers {kind} {layout}: {geometric_mean(ratios):.2f}x {_PEER}, worst {min(ratios):.2f}x; "
+            f"{geometric_mean(shares):.0%} of copy, worst {min(shares):.0%}"
+        )
+
+    def resnet50(self, layout: str) -> str:
+        ours: Counter[str] = Counter()
+        theirs: Counter[str] = Counter()
+        for job, count in training_step(2 if self.device.is_cpu else 64, layout).items():
+            result = self.run(job)
+            for part in "step", "convolutions" if result.case.startswith("conv") else "the rest":
+                ours[part] += round(1e6 * count * result.seconds)
+                theirs[part] += round(1e6 * count * result.peer_seconds[_PEER])
+        parts = (f"{part} {time / 1e3:.1f} ms, {theirs[part] / time:.2f}x {_PEER}" for part, time in ours.items())
+        return f"resnet50 f32 {layout}: {'; '.join(parts)}"
+
+
+def main() -> bool:
+    """Whether every result was right."""
+    parser = argparse.ArgumentParser("python3 -m bench.layers", description=__doc__)
+    parser.add_argument("--resnet50", action="store_true", help="time a training step at batch 64, in f32")
+    parser.add_argument("--types", nargs="+", choices=_TYPES, default=_TYPES)
+    parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=LAYOUTS)
+    parser.add_argument("--cases", nargs="+", metavar="GLOB", default=["*"])
+    options = parser.parse_args()
+    if not any(fnmatch(case.name, pattern) for case in SUITE for pattern in options.cases):
+        parser.error(f"no case matches; there are {', '.join(case.name for case in SUITE)}")
+    bench = Bench()
+    if options.resnet50 and not bench.device.is_cpu:
+        jobs = [job for it in options.layouts for job in training_step(64, it) if not isinstance(job, LayerJob)]
+        with runner.compiling(jobs, exhaustive=False):
+            pass
+    with runner.fresh_tuning_store():
+        if options.resnet50:
+            summary = [bench.resnet50(layout) for layout in options.layouts]
+        else:
+            summary = [bench.layers(*each, options.cases) for each in itertools.product(options.types, options.layouts)]
+    print("", *summary, sep="\n")
+    return not bench.failed
+
+
+if __name__ == "__main__":
+    sys.exit(not main())
