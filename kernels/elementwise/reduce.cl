@@ -97,7 +97,7 @@ INLINE void fetch_batch(const Call* call, Share share, Index visit, Inputs* batc
     }
 }
 
-INLINE void spread(float scalars[SETS_PER_ITEM][CONSTANTS], Values* vectors) {
+INLINE void spread(float (*scalars)[CONSTANTS], Values* vectors) {
     EACH_CONSTANT(i) {
         Lanes lanes;
         UNROLL for (int lane = 0; lane < WIDTH; lane++) lanes.lane[lane] = scalars[lane % SETS_PER_ITEM][i];
@@ -113,7 +113,7 @@ INLINE float from_warp_partner(float value, uint distance) {
 #endif
 
 // Leaves the team's total with every member. `board` has room for `count` and the states of the whole work-group.
-INLINE void merge_team(float states[][STATE], int sets, float* count, uint team, uint step, local float* board, uint group) {
+INLINE void merge_team(float (*states)[STATE], int sets, float* count, uint team, uint step, local float* board, uint group) {
     uint item = get_local_id(0);
     for (uint distance = step; distance < step * team; distance *= 2) {
         float others[SETS_PER_ITEM][STATE], other_count;

@@ -20,11 +20,13 @@ INLINE void apply(const Call* call, Place at, Values sums);
 #define UNROLL_WINDOW
 #endif
 
-// Steps back wrap around, which leaves offsets right and puts coordinates out of range.
+// Steps back wrap around, which leaves offsets right and puts coordinates out of range. Cells outside read the
+// line's first cell instead of branching, so that all loads can be in flight together.
 INLINE void add_line(const Call* call, Offsets first, Index position, Index length, Lanes* sums) {
     UNROLL_WINDOW for (int step = -BEFORE; step < WIDTH + AFTER; step++) {
-        Offsets cell = advance(first, call->space, LANE_AXIS, LANE_AXIS + 1, step);
-        REAL value = position + step < length ? term(call, cell) : 0;
+        bool is_inside = position + step < length;
+        REAL value = term(call, advance(first, call->space, LANE_AXIS, LANE_AXIS + 1, is_inside ? step : 0));
+        value = is_inside ? value : 0;
         UNROLL for (int lane = 0; lane < WIDTH; lane++) {
             if (lane - BEFORE <= step && step <= lane + AFTER) sums->lane[lane] += value;
         }
@@ -45,9 +47,9 @@ kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, ulong lines, ulong length
     Lanes sums = {(Values)0};
 #ifdef SIDE_AXIS
     for (int step = -BEFORE; step <= AFTER; step++) {
-        if (coordinates[SIDE_AXIS] + step >= (Index)space.axis[SIDE_AXIS].length) continue;
-        Offsets first = advance(at.first, &space, SIDE_AXIS, SIDE_AXIS + 1, step);
-        add_line(&call, first, coordinates[LANE_AXIS], length, &sums);
+        bool is_inside = coordinates[SIDE_AXIS] + step < (Index)space.axis[SIDE_AXIS].length;
+        Offsets first = advance(at.first, &space, SIDE_AXIS, SIDE_AXIS + 1, is_inside ? step : 0);
+        add_line(&call, first, coordinates[LANE_AXIS], is_inside ? length : 0, &sums);
     }
 #else
     add_line(&call, at.first, coordinates[LANE_AXIS], length, &sums);

@@ -2,11 +2,21 @@
 
 #include "elementwise/stencil.cl"
 
-INLINE Values damping(const Call* call, Values s) { return exp2(-call->exponent * log2(s)); }
+// NVIDIA states the error of its native functions, and it is 2 ulp. Elsewhere it could be anything.
+#if IS_NVIDIA
+#define QUICK(function) native_##function
+#else
+#define QUICK(function) function
+#define divide(a, b) ((a) / (b))
+#endif
+
+INLINE Values damping(const Call* call, Values s) { return QUICK(exp2)(-call->exponent * QUICK(log2)(s)); }
 
 #ifdef HAS_dx
 
-INLINE float term(const Call* call, Offsets at) { return read_dy(call, at) * read_y(call, at) / read_s(call, at); }
+INLINE float term(const Call* call, Offsets at) {
+    return QUICK(divide)(read_dy(call, at) * read_y(call, at), read_s(call, at));
+}
 
 INLINE void apply(const Call* call, Place at, Values sums) {
     Values direct = get_dy(call, at) * damping(call, get_s(call, at));
