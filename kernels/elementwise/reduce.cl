@@ -82,7 +82,9 @@ INLINE Share share_of(const Call* call, Division division, uint group) {
     return share;
 }
 
-INLINE Offsets set_origin(const Call* call, Share share, int set) { return advance(share.origin, call->space, 0, 1, set); }
+INLINE Offsets set_origin(const Call* call, Share share, int set) {
+    return advance(share.origin, call->space, 0, 1, set);
+}
 
 INLINE Place place_of(const Call* call, Share share, Index visit) {
     Place at = {advance(share.origin, call->space, MEMBER_AXES, visit * (WIDTH / SETS_PER_ITEM)), 0, WIDTH};
@@ -97,10 +99,19 @@ INLINE void fetch_batch(const Call* call, Share share, Index visit, Inputs* batc
     }
 }
 
-INLINE void spread(float (*scalars)[CONSTANTS], Values* vectors) {
+typedef struct {
+    float constants[SETS_PER_ITEM][CONSTANTS];
+    float states[SETS_PER_ITEM][STATE];
+    float count;
+    // The last visits, and the first visit after them.
+    Inputs batch[DEPTH];
+    Index after_batch;
+} Progress;
+
+INLINE void spread(const Progress* progress, Values* vectors) {
     EACH_CONSTANT(i) {
         Lanes lanes;
-        UNROLL for (int lane = 0; lane < WIDTH; lane++) lanes.lane[lane] = scalars[lane % SETS_PER_ITEM][i];
+        UNROLL for (int lane = 0; lane < WIDTH; lane++) lanes.lane[lane] = progress->constants[lane % SETS_PER_ITEM][i];
         vectors[i] = lanes.vector;
     }
 }
@@ -112,55 +123,48 @@ INLINE float from_warp_partner(float value, uint distance) {
 }
 #endif
 
-// Leaves the team's total with every member. `board` has room for `count` and the states of the whole work-group.
-INLINE void merge_team(float (*states)[STATE], int sets, float* count, uint team, uint step, local float* board, uint group) {
+#define EACH_MERGED(set) EACH_SET(set) if (set < sets)
+
+// Leaves the team's total with every member. `board` has room for the counts and states of the whole work-group.
+INLINE void merge_team(Progress* own, int sets, uint team, uint step, local float* board, uint group) {
     uint item = get_local_id(0);
     for (uint distance = step; distance < step * team; distance *= 2) {
         float others[SETS_PER_ITEM][STATE], other_count;
 #if SHUFFLES
         if (distance < 32) {
-            other_count = from_warp_partner(*count, distance);
-            EACH_SET(set) if (set < sets) EACH_STATE(i) others[set][i] = from_warp_partner(states[set][i], distance);
+            other_count = from_warp_partner(own->count, distance);
+            EACH_MERGED(set) EACH_STATE(i) others[set][i] = from_warp_partner(own->states[set][i], distance);
         } else
 #endif
         {
-            board[item] = *count;
-            EACH_SET(set) if (set < sets) EACH_STATE(i) board[(1 + set * STATE + i) * group + item] = states[set][i];
+            board[item] = own->count;
+            EACH_MERGED(set) EACH_STATE(i) board[(1 + set * STATE + i) * group + item] = own->states[set][i];
             barrier(CLK_LOCAL_MEM_FENCE);
             local const float* partner = board + (item ^ distance);
             other_count = *partner;
-            EACH_SET(set) if (set < sets) EACH_STATE(i) others[set][i] = partner[(1 + set * STATE + i) * group];
+            EACH_MERGED(set) EACH_STATE(i) others[set][i] = partner[(1 + set * STATE + i) * group];
             barrier(CLK_LOCAL_MEM_FENCE);
         }
         // Partners merge in the same order, so that they agree to the last bit.
         bool is_upper = item & distance;
-        EACH_SET(set) if (set < sets) {
+        EACH_MERGED(set) {
             float upper[STATE];
             EACH_STATE(i) {
-                upper[i] = is_upper ? states[set][i] : others[set][i];
-                states[set][i] = is_upper ? others[set][i] : states[set][i];
+                upper[i] = is_upper ? own->states[set][i] : others[set][i];
+                own->states[set][i] = is_upper ? others[set][i] : own->states[set][i];
             }
-            merge(states[set], is_upper ? other_count : *count, upper, is_upper ? *count : other_count);
+            merge(own->states[set], is_upper ? other_count : own->count, upper, is_upper ? own->count : other_count);
         }
-        *count += other_count;
+        own->count += other_count;
     }
 }
-
-typedef struct {
-    float constants[SETS_PER_ITEM][CONSTANTS];
-    float states[SETS_PER_ITEM][STATE];
-    float count;
-    // The last visits, and the first visit after them.
-    Inputs batch[DEPTH];
-    Index after_batch;
-} Progress;
 
 #define BOARD_SIZE ((1 + SETS_PER_ITEM * STATE) * GROUP)
 
 INLINE void condense(const Call* call, Share share, Progress* progress, local float* board) {
     Values constants[CONSTANTS], state[STATE];
     EACH_SET(set) prepare(call, set_origin(call, share, set), progress->constants[set]);
-    spread(progress->constants, constants);
+    spread(progress, constants);
     const float start[STATE] = START;
     EACH_STATE(i) state[i] = start[i];
 
@@ -188,7 +192,7 @@ INLINE void condense(const Call* call, Share share, Progress* progress, local fl
     EACH_SET(set) EACH_STATE(i) progress->states[set][i] = lanes[set][i];
     progress->count = count;
 #if GROUP > 1
-    merge_team(progress->states, SETS_PER_ITEM, &progress->count, share.team, share.team_step, board, GROUP);
+    merge_team(progress, SETS_PER_ITEM, share.team, share.team_step, board, GROUP);
 #endif
 }
 
@@ -196,7 +200,7 @@ INLINE void condense(const Call* call, Share share, Progress* progress, local fl
 // Walks backwards, because what was read last is the likeliest to be at hand.
 INLINE void apply_all(const Call* call, Share share, Progress* progress, bool holds_batch) {
     Values constants[CONSTANTS];
-    spread(progress->constants, constants);
+    spread(progress, constants);
     NO_UNROLL for (Index visit = progress->after_batch; visit > share.first; holds_batch = false) {
         visit -= DEPTH * share.team;
         if (!holds_batch) fetch_batch(call, share, visit, progress->batch);
@@ -250,20 +254,20 @@ kernel GROUP_SIZE(MERGE_GROUP) void merge_parts(PART_PARAMETERS) {
     uint team = 1 << division.merge_bits, member = get_local_id(0) & (team - 1);
     Index wanted = get_global_id(0) >> division.merge_bits, set = min(wanted, (Index)division.sets - 1);
     Offsets origin = locate(&space, SET_AXES, set);
-    float constants[CONSTANTS] = {0}, state[1][STATE] = {START}, count = 0;
-    prepare(&call, origin, constants);
+    Progress total = {{{0}}, {START}, 0};
+    prepare(&call, origin, total.constants[0]);
 
     global const float* partials = OPEN(float, partials) + set * (1 + STATE) * division.parts;
     for (uint part = member; part < division.parts; part += team) {
         float other[STATE];
         EACH_STATE(i) other[i] = partials[(1 + i) * division.parts + part];
-        merge(state[0], count, other, partials[part]);
-        count += partials[part];
+        merge(total.states[0], total.count, other, partials[part]);
+        total.count += partials[part];
     }
-    merge_team(state, 1, &count, team, 1, board, MERGE_GROUP);
+    merge_team(&total, 1, team, 1, board, MERGE_GROUP);
     if (member != 0 || wanted != set) return;
-    finish(&call, origin, state[0], count, constants, true);
-    EACH_CONSTANT(i) OPEN(float, results)[i * division.sets + set] = constants[i];
+    finish(&call, origin, total.states[0], total.count, total.constants[0], true);
+    EACH_CONSTANT(i) OPEN(float, results)[i * division.sets + set] = total.constants[0][i];
 }
 
 #if APPLIES
@@ -272,7 +276,8 @@ kernel GROUP_SIZE(GROUP) void apply_parts(PART_PARAMETERS) {
     Share share = share_of(&call, division, get_num_groups(0) - 1 - get_group_id(0));
     if (share.first >= share.end) return;
     Progress progress = {{{0}}};
-    EACH_SET(set) EACH_CONSTANT(i) progress.constants[set][i] = OPEN(float, results)[i * division.sets + share.set + set];
+    global const float* results = OPEN(float, results) + share.set;
+    EACH_SET(set) EACH_CONSTANT(i) progress.constants[set][i] = results[i * division.sets + set];
     uint batch_span = DEPTH * share.team;
     progress.after_batch = share.first + DIVIDE_UP(share.end - share.first, batch_span) * batch_span;
     apply_all(&call, share, &progress, false);
