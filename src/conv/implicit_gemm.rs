@@ -3,7 +3,7 @@
 use super::{Convolution, lowering};
 use crate::matmul::{Engine, Splitting};
 use crate::runtime::{Capabilities, Location, Plan, Scalar};
-use crate::solver::{Refusal, Solver};
+use crate::solver::{Algorithm, Refusal, Solver};
 
 pub struct ImplicitGemm {
     pub id: u64,
@@ -19,6 +19,10 @@ impl Solver<Convolution> for ImplicitGemm {
 
     fn name(&self) -> &'static str {
         self.name
+    }
+
+    fn algorithm(&self) -> Algorithm {
+        Algorithm::ImplicitGemm
     }
 
     fn plans(&self, problem: &Convolution, device: &Capabilities) -> Result<Vec<Plan>, Refusal> {

@@ -3,7 +3,7 @@
 use super::Convolution;
 use crate::elementwise::copy_plan;
 use crate::runtime::{Capabilities, Location, Plan, Scalar};
-use crate::solver::{Refusal, Solver, needs};
+use crate::solver::{Algorithm, Refusal, Solver, needs};
 use crate::tensor::Tensor;
 
 /// Hands `inner` channels-last tensors, in which the channels make long aligned vectors whatever the window does.
@@ -20,6 +20,10 @@ impl Solver<Convolution> for ChannelsLast {
 
     fn name(&self) -> &'static str {
         self.name
+    }
+
+    fn algorithm(&self) -> Algorithm {
+        self.inner.algorithm()
     }
 
     fn plans(&self, problem: &Convolution, device: &Capabilities) -> Result<Vec<Plan>, Refusal> {

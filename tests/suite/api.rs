@@ -62,6 +62,10 @@ impl<T> Owned<T> {
     ) -> Self {
         Self(result(create), destroy)
     }
+
+    pub fn adopt(object: *mut T, destroy: unsafe extern "C" fn(*mut T) -> miopenStatus_t) -> Self {
+        Self(object, destroy)
+    }
 }
 
 impl<T> Drop for Owned<T> {
@@ -77,6 +81,19 @@ pub fn handle() -> Owned<miopenHandle> {
 
 pub fn handle_on(queue: &Queue) -> Owned<miopenHandle> {
     Owned::new(|out| unsafe { miopenCreateWithStream(out, queue.raw()) }, miopenDestroy)
+}
+
+/// A queue without profiling, in the context of the tests' shared queue.
+pub fn sibling_queue(out_of_order: bool) -> Queue {
+    use opencl3::command_queue as cl;
+    let device = cl::get_command_queue_info(queue().raw(), cl::CL_QUEUE_DEVICE).unwrap().to_ptr() as *mut c_void;
+    let properties = if out_of_order { cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE } else { 0 };
+    unsafe {
+        let raw = cl::create_command_queue(queue().raw_context(), device, properties).unwrap();
+        let retained = Queue::retain(raw).unwrap();
+        cl::release_command_queue(raw).unwrap();
+        retained
+    }
 }
 
 pub fn unset_descriptor() -> Owned<miopenTensorDescriptor> {
