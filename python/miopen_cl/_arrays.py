@@ -45,8 +45,13 @@ def dense_strides(shape: Shape, model: Any) -> Shape:
     """Strides in bytes that leave no gaps, with the axes in the order in which `model` has them."""
     # Row-major wins where axes of length 1 leave the order open.
     follows = len(shape) == model.ndim and not model.flags.c_contiguous
-    order = sorted(range(len(shape)), key=lambda axis: -abs(model.strides[axis]) if follows else axis)
-    strides, step = [0] * len(shape), model.dtype.itemsize
+    return _dense_strides(shape, model.dtype.itemsize, model.strides if follows else None)
+
+
+@functools.lru_cache(1024)
+def _dense_strides(shape: Shape, step: int, model: Shape | None) -> Shape:
+    order = sorted(range(len(shape)), key=lambda axis: -abs(model[axis]) if model else axis)
+    strides = [0] * len(shape)
     for axis in reversed(order):
         strides[axis] = step
         step *= shape[axis]
