@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use super::measurements::{self, Measurement, Measurements};
 use super::needs::Needs;
 use super::registry::{fitting, is_restricted};
+use super::shortlist::shortlist;
 use super::stream::log_command;
 use super::{Candidate, Problem, Request, ranked};
 use crate::error::{Error, Result};
@@ -117,32 +118,6 @@ pub fn find<P: Problem>(
 pub fn likely_workspace<P: Problem>(problem: &P, device: &Capabilities) -> Result<u64> {
     let plans = ranked(problem, device, &Request::default())?;
     Ok(shortlist(&plans, device, false).iter().fold(plans[0].plan.workspace, |most, it| most.max(it.plan.workspace)))
-}
-
-/// The plans worth measuring: the winner so far, each solver's favourite, then the rest by their estimates.
-fn shortlist<'a, P: Problem>(
-    plans: impl IntoIterator<Item = &'a Candidate<P>>,
-    device: &Capabilities,
-    exhaustive: bool,
-) -> Vec<&'a Candidate<P>> {
-    // On a CPU, compiling takes longer and competes with the kernels for the cores.
-    let (most, within) = if exhaustive { (64, 8.0) } else { (if device.is_cpu { 3 } else { 5 }, 2.0) };
-    let mut rest: Vec<_> = plans.into_iter().collect();
-    let is_plain = |it: &Candidate<P>| P::SOLVERS.last().is_some_and(|plain| plain.id() == it.solver.id());
-    if !rest.iter().all(|it| is_plain(it)) {
-        rest.retain(|it| !is_plain(it));
-    }
-    let best_estimate = rest.iter().map(|it| it.plan.seconds).fold(f64::INFINITY, f64::min);
-    let winner = rest.first().is_some_and(|it| it.measured.is_some()).then(|| rest.remove(0));
-    rest.retain(|it| it.plan.seconds <= within * best_estimate);
-    rest.sort_by(|a, b| a.plan.seconds.total_cmp(&b.plan.seconds));
-    let mut seen = Vec::from_iter(winner.map(|it| it.solver.id()));
-    let (favourites, others): (Vec<_>, Vec<_>) = rest.into_iter().partition(|it| {
-        let is_new = !seen.contains(&it.solver.id());
-        seen.push(it.solver.id());
-        is_new
-    });
-    winner.into_iter().chain(favourites).chain(others).take(most).collect()
 }
 
 /// Measures a shortlist of `plans`, or if none of it runs, a shortlist of the other solvers' plans.

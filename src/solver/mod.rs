@@ -4,6 +4,7 @@ mod find;
 mod measurements;
 mod needs;
 mod registry;
+mod shortlist;
 mod stream;
 mod tuning;
 

@@ -26,6 +26,8 @@ pub struct Candidate<P: 'static> {
     pub plan: Plan,
     /// The seconds that Find measured. Only [`ranked`] fills it in.
     pub measured: Option<f64>,
+    /// Its place among the plans as the solvers listed them, which settles ties.
+    pub(super) place: usize,
 }
 
 impl<P> Candidate<P> {
@@ -52,7 +54,10 @@ pub fn candidates<P: Problem>(problem: &P, device: &Capabilities, request: &Requ
     let mut refusals = Vec::new();
     for solver in allowed_solvers::<P>(request)? {
         match possible_plans(solver, problem, device) {
-            Ok(plans) => found.extend(plans.into_iter().map(|plan| Candidate { solver, plan, measured: None })),
+            Ok(plans) => {
+                let placed = plans.into_iter().zip(found.len()..);
+                found.extend(placed.map(|(plan, place)| Candidate { solver, plan, measured: None, place }));
+            }
             Err(refusal) => {
                 log!(Detail, "{} refuses {problem}: {refusal}", solver.name());
                 refusals.push(format!("{}: {refusal}", solver.name()));
@@ -79,12 +84,12 @@ fn possible_plans<P>(solver: &dyn Solver<P>, problem: &P, device: &Capabilities)
 pub fn ranked<P: Problem>(problem: &P, device: &Capabilities, request: &Request) -> Result<Vec<Candidate<P>>> {
     let mut found = candidates(problem, device, request)?;
     let Some(known) = measurements::recall(problem, device) else { return Ok(found) };
-    for Candidate { solver, plan, measured } in &mut found {
+    for Candidate { solver, plan, measured, .. } in &mut found {
         let same = known.fastest_first.iter().find(|it| it.solver == solver.id() && it.variant == plan.variant);
         *measured = same.map(|it| it.seconds);
     }
-    let place = |it: &Candidate<P>| it.measured.unwrap_or(f64::INFINITY);
-    found.sort_by(|a, b| place(a).total_cmp(&place(b)));
+    let time = |it: &Candidate<P>| it.measured.unwrap_or(f64::INFINITY);
+    found.sort_by(|a, b| time(a).total_cmp(&time(b)));
     found.sort_by_key(|candidate| Some(&candidate.plan.variant) != request.variant.as_ref());
     Ok(found)
 }

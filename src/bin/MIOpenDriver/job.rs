@@ -61,7 +61,7 @@ pub struct Choice {
 }
 
 impl<P> From<Candidate<P>> for Choice {
-    fn from(Candidate { solver, plan, measured }: Candidate<P>) -> Self {
+    fn from(Candidate { solver, plan, measured, .. }: Candidate<P>) -> Self {
         Self { id: solver.id(), solver: solver.name(), plan, measured }
     }
 }

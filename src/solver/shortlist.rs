@@ -1,0 +1,66 @@
+//! Which plans Find measures. Compiling costs far more than timing, so the budget counts what must be compiled.
+
+use super::{Candidate, Problem};
+use crate::runtime::{Capabilities, Program};
+
+struct Budget {
+    /// How many times the best estimate a plan's may be.
+    within: f64,
+    plans: usize,
+    /// How many of the plans may need a program that no earlier one has.
+    compiled_plans: usize,
+}
+
+const EXHAUSTIVE: Budget = Budget { within: 8.0, plans: 64, compiled_plans: 64 };
+/// NVIDIA's driver builds one program at a time, in about half a second.
+const LIKELY_ON_GPU: Budget = Budget { within: 2.0, plans: 8, compiled_plans: 4 };
+const LIKELY_ON_CPU: Budget = Budget { within: 2.0, plans: 4, compiled_plans: 3 };
+
+/// The plans worth measuring, out of some that are [`ranked`](super::ranked). Apart from the winner so far, they go
+/// by the estimates alone, so a second Find has nothing new to measure.
+pub(super) fn shortlist<'a, P: Problem>(
+    plans: impl IntoIterator<Item = &'a Candidate<P>>,
+    device: &Capabilities,
+    exhaustive: bool,
+) -> Vec<&'a Candidate<P>> {
+    let budget = match (exhaustive, device.is_cpu) {
+        (true, _) => EXHAUSTIVE,
+        (false, false) => LIKELY_ON_GPU,
+        (false, true) => LIKELY_ON_CPU,
+    };
+    let mut plans: Vec<_> = plans.into_iter().collect();
+    let is_plain = |it: &Candidate<P>| P::SOLVERS.last().is_some_and(|plain| plain.id() == it.solver.id());
+    if !plans.iter().all(|it| is_plain(it)) {
+        plans.retain(|it| !is_plain(it));
+    }
+    let winner = plans.first().copied().filter(|it| it.measured.is_some());
+
+    let (mut chosen, mut compiled_plans) = (Vec::new(), 0);
+    let mut programs: Vec<&Program> = Vec::new();
+    for candidate in most_promising_first(plans, budget.within) {
+        let needed = candidate.plan.launches.iter().map(|launch| &launch.program);
+        let compiles = needed.clone().any(|program| !programs.contains(&program));
+        if chosen.len() < budget.plans && (!compiles || compiled_plans < budget.compiled_plans) {
+            compiled_plans += usize::from(compiles);
+            programs.extend(needed);
+            chosen.push(candidate);
+        }
+    }
+    chosen.extend(winner.filter(|&winner| !chosen.iter().any(|&it| std::ptr::eq(it, winner))));
+    chosen
+}
+
+/// Each solver's favourite leads, because estimates compare worst across solvers. Last come the plans that their
+/// solver's cost model cannot tell from an earlier one, since they tend to run alike too.
+fn most_promising_first<P>(mut plans: Vec<&Candidate<P>>, within: f64) -> Vec<&Candidate<P>> {
+    plans.sort_by(|a, b| a.plan.seconds.total_cmp(&b.plan.seconds).then(a.place.cmp(&b.place)));
+    let bar = within * plans[0].plan.seconds;
+    plans.truncate(plans.partition_point(|it| it.plan.seconds <= bar).max(1));
+    let tier = |index: usize| {
+        let earlier = plans[..index].iter().rfind(|it| it.solver.id() == plans[index].solver.id());
+        earlier.map_or(0, |it| if it.plan.seconds < plans[index].plan.seconds { 1 } else { 2 })
+    };
+    let mut order = Vec::from_iter(0..plans.len());
+    order.sort_by_cached_key(|&index| tier(index));
+    order.into_iter().map(|index| plans[index]).collect()
+}
