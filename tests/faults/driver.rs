@@ -33,7 +33,7 @@ fn fails(command: &mut Command, words: &str) -> String {
 
 #[test]
 fn a_convolution_prints_the_lines_that_scripts_scrape() {
-    let printed = succeeds(&mut driver("conv -n 2 -c 4 -H 9 -W 8 -k 6 -p 1 -q 1 -m conv -g 1 -t 1 -i 2 -S 0"));
+    let printed = succeeds(&mut driver("conv -n 2 -c 4 -H 9 -W 8 -k 6 -p 1 -q 1 -m conv -g 1 -b 1 -t 1 -i 2 -S Plain"));
     for line in [
         "GPU Kernel Time Forward Conv. Elapsed: ",
         "GPU Kernel Time Backward Data Conv. Elapsed: ",
@@ -41,6 +41,7 @@ fn a_convolution_prints_the_lines_that_scripts_scrape() {
         "stats: name, n, c, ho, wo, x, y, k, flopCnt, bytesRead, bytesWritten, GFLOPs, GB/s, timeMs",
         "stats: fwd-conv3x3u1, 2, 4, 9, 8, 3, 3, 6, 62208, 3168, 3456, ",
         "Forward Convolution Verifies OK",
+        "Backward Convolution Bias Verifies OK",
         "Backward Convolution Data Verifies OK",
         "Backward Convolution Weights Verifies OK",
     ] {

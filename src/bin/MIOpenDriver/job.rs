@@ -14,6 +14,8 @@ pub struct Job {
     pub offsets: Vec<u64>,
     /// 0 for an operation that is bound by memory.
     pub flops: f64,
+    /// Off for a side job, whose solvers are not those that `--solution` and `--variant` name.
+    pub takes_solution: bool,
     /// As in `GPU Kernel Time <timed_as> Elapsed`.
     pub timed_as: String,
     /// As in `<verified_as> Verifies OK`.
@@ -30,6 +32,7 @@ impl Job {
             scalars: vec![1.0, 0.0],
             offsets: Vec::new(),
             flops: 0.0,
+            takes_solution: true,
             timed_as: timed_as.into(),
             verified_as: verified_as.into(),
             stats: Vec::new(),

@@ -78,6 +78,9 @@ impl Options {
     }
 
     fn choose(&self, job: &Job, bench: &mut Bench) -> Result<Choice> {
+        if !job.takes_solution {
+            return Ok(job.problem.choices(bench.queue.capabilities(), &Request::default())?.swap_remove(0));
+        }
         let solver =
             job.problem.solvers().into_iter().find(|&(id, name)| names(&self.solution, id, name)).map(|(id, _)| id);
         let number: Option<i64> = self.solution.parse().ok();

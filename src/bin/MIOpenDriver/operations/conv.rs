@@ -2,6 +2,7 @@ use MIOpen::conv::{Convolution, Direction, Window};
 use MIOpen::error::Result;
 use MIOpen::require;
 use MIOpen::tensor::{DataType, Tensor, joined};
+use MIOpen::tensor_ops::{Combine, Operator, Sum};
 use clap::{Args, Command, ValueEnum, value_parser};
 
 use super::{Operation, laid_out, numbers};
@@ -75,6 +76,9 @@ pub struct Conv {
     trans_output_pad_h: u32,
     #[arg(short = 'X', long, default_value_t = 0)]
     trans_output_pad_w: u32,
+    /// 1 also adds a bias after the forward pass, and sums its gradient after the weights' pass
+    #[arg(short, long, default_value_t = 0)]
+    bias: u8,
     #[arg(short, long, value_enum, default_value_t = Mode::Conv)]
     mode: Mode,
     /// Replaces the pads of an undilated plain convolution
@@ -178,6 +182,24 @@ impl Conv {
     }
 }
 
+/// The bias's part in a pass, if it has one.
+fn bias_job(direction: Direction, output: &Tensor) -> Result<Option<Job>> {
+    let mut lengths = vec![1; output.rank()];
+    lengths[1] = output.lengths()[1];
+    let bias = Tensor::packed(output.data_type(), &lengths)?;
+    Ok(match direction {
+        Direction::Forward => {
+            let problem = Combine::new(Operator::Add, [output, &bias, output])?;
+            let job = Job::new(problem, "Forward Conv. Bias", "Forward Convolution Bias");
+            Some(Job { scalars: vec![1.0, 0.0, 1.0, 1.0], ..job })
+        }
+        Direction::BackwardData => None,
+        Direction::BackwardWeights => {
+            Some(Job::new(Sum::new(output, &bias)?, "Backward Bias Conv.", "Backward Convolution Bias"))
+        }
+    })
+}
+
 /// Upstream's columns. Like it, this puts the filter's height under "x" in 2-D.
 fn stats(name: &str, [input, filter, output]: &[Tensor; 3], stride: u64) -> Vec<(&'static str, String)> {
     let headings: &[_] = match input.rank() {
@@ -242,7 +264,14 @@ impl Operation for Conv {
             let (flops, stats) = (problem.flops(), stats(name, tensors, windows[0].stride));
             Ok(Job { flops, stats, ..Job::new(problem, timed_as, verified_as) })
         };
-        Direction::ALL.into_iter().filter(|&direction| wanted & (1 << direction as u8) != 0).map(job).collect()
+        let mut jobs = Vec::new();
+        for direction in Direction::ALL.into_iter().filter(|&direction| wanted & (1 << direction as u8) != 0) {
+            jobs.push(job(direction)?);
+            if self.bias != 0 {
+                jobs.extend(bias_job(direction, output)?.map(|job| Job { takes_solution: false, ..job }));
+            }
+        }
+        Ok(jobs)
     }
 }
 
