@@ -61,6 +61,7 @@ impl Program {
             _ if line.starts_with(".target ") => line.replace("sm_90", "sm_90a"),
             // `setmaxnreg` is ignored unless the compiler knows how many registers a group starts with.
             _ if line.starts_with(".reqntid ") => format!("{line}.minnctapersm 1\n"),
+            _ if line.contains("//not_sm_90a") => String::new(),
             _ => line.replace("//sm_90a ", ""),
         };
         ptx.split_inclusive('\n').map(retarget).collect()
@@ -82,4 +83,10 @@ fn expand(file: &'static str, seen: &mut Vec<&'static str>, text: &mut String) {
             let _ = writeln!(text, "{line}");
         }
     }
+}
+
+#[test]
+fn retargeting_swaps_the_lines_of_one_target_for_the_others() {
+    let ptx = ".target sm_90\n\texit; //not_sm_90a\n\t//sm_90a wgmma.fence;\n\tret;\n";
+    assert_eq!(Program::retarget(ptx), ".target sm_90a\n\twgmma.fence;\n\tret;\n");
 }

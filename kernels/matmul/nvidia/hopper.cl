@@ -180,6 +180,7 @@ INLINE void accumulate(local Shared* shared, Turn* turn, uint steps, uint multip
 
 kernel GROUP_SIZE(ROLES * BAND_ITEMS) void multiply(PRODUCT_PARAMETERS, BUFFER(a_image), BUFFER(b_image)) {
     local Shared shared __attribute__((aligned(1024)));
+    SKIP_UNTIL_RETARGETED;
     DECLARE_PLACES(a, TILE_M);
     DECLARE_PLACES(b, TILE_N);
     const uint me = get_local_id(0) % BAND_ITEMS;

@@ -5,6 +5,9 @@
 // The host uncomments these lines once the OpenCL compiler, which stops at sm_90, has passed them through.
 #define SM_90A "//sm_90a "
 
+// The driver also assembles the PTX before it is retargeted. This makes the rest of a kernel dead code for that pass.
+#define SKIP_UNTIL_RETARGETED __asm__ volatile("exit; //not_sm_90a")
+
 typedef struct {
     uint stage;
     uint parity;
