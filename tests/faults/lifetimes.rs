@@ -14,6 +14,7 @@ use crate::shim::{self, device, state};
 
 thread_local! {
     static HEAP_BYTES: Cell<isize> = const { Cell::new(0) };
+    static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
 }
 
 /// Counts for each thread, so that tests beside it do not disturb it.
@@ -24,6 +25,7 @@ static ALLOCATOR: Counting = Counting;
 
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
         HEAP_BYTES.set(HEAP_BYTES.get() + layout.size() as isize);
         unsafe { System.alloc(layout) }
     }
@@ -61,6 +63,17 @@ fn a_hundred_thousand_calls_keep_nothing() {
         queue.finish().unwrap();
     });
     assert_eq!([&c, &y].map(|buffer| common_value(queue, buffer)), [36.0 * 10_003.0, 2.0 * 10_003.0]);
+}
+
+#[test]
+fn a_repeated_product_allocates_nothing() {
+    let (_alone, device) = (GEMM_CALLS.lock(), device());
+    let queue = adopt(&callers_queue(&callers_context(&device), &device, false));
+    let [ones, c] = [1.0, 0.0].map(|value| filled(&queue, 16, value));
+    let first = multiply(queue.raw(), [4; 3], [&ones, &ones, &c], &[]);
+    let before = ALLOCATIONS.get();
+    multiply(queue.raw(), [4; 3], [&ones, &ones, &c], &[first.get()]);
+    assert_eq!((ALLOCATIONS.get() - before, common_value(&queue, &c)), (0, 8.0));
 }
 
 #[test]
