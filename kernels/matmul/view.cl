@@ -85,16 +85,20 @@ INLINE offset_t batch_offset(const Layout* layout, uint batch) {
     return (offset_t)layout->origin + (offset_t)batch * (offset_t)layout->batch_stride;
 }
 
-INLINE Place place_along(const Factor* factor, Form form, int side, uint index) {
-    const Axis* axis = &factor->layout.axes[side];
-    Place place = {offset_along(axis, form, index), 0};
+INLINE guard_t guard_along(const Axis* axis, const Edge* edges, Form form, uint index) {
+    guard_t guard = 0;
     UNROLL for (int position = 0; position < (form.guarded ? DIGITS : 0); position++) {
-        Edge edge = factor->edges[side][position];
+        Edge edge = edges[position];
         int moved = (int)next_digit(&index, axis, form, position) * edge.step, top = (1u << edge.width) >> 1;
         guard_t before = min(max(edge.before - moved, 0), top), after = min(max(edge.after + moved, 0), top);
-        place.guard += (before + (after << edge.width)) << edge.shift;
+        guard += (before + (after << edge.width)) << edge.shift;
     }
-    return place;
+    return guard;
+}
+
+INLINE Place place_along(const Factor* factor, Form form, int side, uint index) {
+    const Axis* axis = &factor->layout.axes[side];
+    return (Place){offset_along(axis, form, index), guard_along(axis, factor->edges[side], form, index)};
 }
 
 // Rows past the end repeat the last ones. Their results are never stored, and no load needs a test for them.

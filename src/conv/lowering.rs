@@ -108,7 +108,8 @@ fn product(problem: &Convolution, sweeps: [Sweep; 3], beta: Scalar) -> Product {
     let filter_digit = Digit::new(filters, offsets([1, 0, 1], [0, 1, 1]));
     let batch = Digit::new(problem.groups(), offsets([1, 0, 1], [channels as i64, filters as i64, filters as i64]));
 
-    let mut matrices = roles.map(|t| Matrix::new(Location::operand(t), tensors[t].data_type()));
+    let mut matrices =
+        roles.map(|t| Matrix { span: tensors[t].span(), ..Matrix::new(Location::operand(t), tensors[t].data_type()) });
     let mut pixels = vec![Digit::new(problem.batch(), offsets([0; 3], [1, 0, 1]))];
     let (mut summed_taps, mut scattered_taps, mut bounds) = (Vec::new(), Vec::new(), Vec::new());
     for (axis, sweep) in (2..).zip(sweeps) {

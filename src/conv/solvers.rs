@@ -5,7 +5,7 @@ use super::implicit_gemm::ImplicitGemm;
 use super::plain::Plain;
 use super::relaid::ChannelsLast;
 use crate::matmul::Splitting::{Split, Whole};
-use crate::matmul::{MMA, PORTABLE, WGMMA};
+use crate::matmul::{CPU, MMA, PORTABLE, WGMMA};
 use crate::solver::Solver;
 
 const WGMMA_WHOLE: ImplicitGemm = ImplicitGemm { id: 8, name: "WgmmaGemm", engine: WGMMA, splitting: Whole };
@@ -29,5 +29,7 @@ pub const SOLVERS: &[&dyn Solver<Convolution>] = &[
     &PORTABLE_SPLIT,
     &ChannelsLast { id: 104, name: "PortableGemmRelaid", inner: &PORTABLE_WHOLE },
     &ChannelsLast { id: 105, name: "PortableGemmSplitRelaid", inner: &PORTABLE_SPLIT },
+    &ImplicitGemm { id: 2, name: "CpuGemm", engine: CPU, splitting: Whole },
+    &ImplicitGemm { id: 3, name: "CpuGemmSplit", engine: CPU, splitting: Split },
     &Plain,
 ];

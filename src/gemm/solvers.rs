@@ -4,7 +4,7 @@ use super::Gemm;
 use super::plain::Plain;
 use super::tiled::Tiled;
 use crate::matmul::Splitting::{Split, Whole};
-use crate::matmul::{MMA, PORTABLE, WGMMA};
+use crate::matmul::{CPU, MMA, PORTABLE, WGMMA};
 use crate::solver::Solver;
 
 pub const SOLVERS: &[&dyn Solver<Gemm>] = &[
@@ -14,5 +14,7 @@ pub const SOLVERS: &[&dyn Solver<Gemm>] = &[
     &Tiled { id: 7, name: "MmaGemmSplit", engine: MMA, splitting: Split },
     &Tiled { id: 4, name: "PortableGemm", engine: PORTABLE, splitting: Whole },
     &Tiled { id: 5, name: "PortableGemmSplit", engine: PORTABLE, splitting: Split },
+    &Tiled { id: 2, name: "CpuGemm", engine: CPU, splitting: Whole },
+    &Tiled { id: 3, name: "CpuGemmSplit", engine: CPU, splitting: Split },
     &Plain,
 ];

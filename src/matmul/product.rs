@@ -11,6 +11,8 @@ pub struct Matrix {
     pub origin: i64,
     /// The address of `location` is a multiple of this many bytes.
     pub alignment: u64,
+    /// The elements from `location` to the end of a tensor that windows overhang. Other ends follow from the digits.
+    pub span: u64,
 }
 
 impl Matrix {
@@ -18,7 +20,7 @@ impl Matrix {
     pub const FULL_ALIGNMENT: u64 = 16;
 
     pub fn new(location: Location, data_type: DataType) -> Self {
-        Self { location, data_type, origin: 0, alignment: Self::FULL_ALIGNMENT }
+        Self { location, data_type, origin: 0, alignment: Self::FULL_ALIGNMENT, span: 0 }
     }
 }
 

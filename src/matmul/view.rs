@@ -204,6 +204,24 @@ impl View {
         self.runs().map(|run| (run.length - 1) * run.stride.unsigned_abs()).sum()
     }
 
+    /// The elements from the matrix's location on that are safe to read, its own or not.
+    pub fn span(&self) -> u64 {
+        let onward: i64 = self.runs().map(|run| (run.length as i64 - 1) * run.stride.max(0)).sum();
+        if self.is_guarded() { self.matrix.span } else { (self.matrix.origin + onward + 1) as u64 }
+    }
+
+    /// How many neighbours in the matrix's direction are evenly spaced, and by how many elements.
+    pub fn leading_run(&self) -> (u64, u64) {
+        let runs = &self.axes[usize::from(!self.along_rows)];
+        let continued = |length: u64, run: &Run| {
+            if run.stride == runs[0].stride * length as i64 { length * run.length } else { length }
+        };
+        (
+            runs[1..].iter().fold(runs[0].length, continued),
+            if runs[0].stride < 0 { u64::MAX } else { runs[0].stride as u64 },
+        )
+    }
+
     /// Roughly the bytes of memory that the matrix occupies, counting what windows share once.
     pub fn bytes(&self) -> f64 {
         let elements: f64 = self.runs().map(|run| run.length as f64).product();
