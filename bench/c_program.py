@@ -12,9 +12,19 @@ def output_of(source: str) -> str:
         program = Path(folder, "program")
         # Cargo's output does not bear its soname.
         Path(folder, "libMIOpen.so.1").symlink_to(LIBRARY.resolve())
-        # CUDA machines often have no OpenCL headers but the toolkit's.
-        headers = f"-I{ROOT}/include", "-idirafter", "/usr/local/cuda/include"
-        libraries = str(LIBRARY), "-l:libOpenCL.so.1", "-lm", f"-Wl,-rpath,{folder}"
-        command = "cc", "-O2", "-Wall", "-Werror", *headers, "-o", str(program), "-xc", "-", "-xnone", *libraries
+        libraries = str(LIBRARY), "-lOpenCL", "-lm", f"-Wl,-rpath,{folder}"
+        command = (
+            "cc",
+            "-O2",
+            "-Wall",
+            "-Werror",
+            f"-I{ROOT}/include",
+            "-o",
+            str(program),
+            "-xc",
+            "-",
+            "-xnone",
+            *libraries,
+        )
         subprocess.run(command, input=source, text=True, check=True)
         return subprocess.run([program], stdout=subprocess.PIPE, text=True, check=True).stdout
