@@ -14,7 +14,7 @@
 INLINE REAL term(const Call* call, Offsets at);
 INLINE void apply(const Call* call, Place at, Values sums);
 
-#if BEFORE + AFTER <= 16 && !DEVICE_IS_CPU
+#if BEFORE + AFTER <= 16
 #define UNROLL_WINDOW UNROLL
 #else
 #define UNROLL_WINDOW

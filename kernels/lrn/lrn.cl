@@ -4,18 +4,19 @@
 
 // NVIDIA states the error of its native functions, and it is 2 ulp. Elsewhere it could be anything.
 #if IS_NVIDIA
-#define QUICK(function) native_##function
+#define POWER(base, exponent) native_exp2((exponent) * native_log2(base))
+#define DIVIDE(a, b) native_divide(a, b)
 #else
-#define QUICK(function) function
-#define divide(a, b) ((a) / (b))
+#define POWER(base, exponent) exp((exponent) * log(base))
+#define DIVIDE(a, b) ((a) / (b))
 #endif
 
-INLINE Values damping(const Call* call, Values s) { return QUICK(exp2)(-call->exponent * QUICK(log2)(s)); }
+INLINE Values damping(const Call* call, Values s) { return POWER(s, -call->exponent); }
 
 #ifdef HAS_dx
 
 INLINE float term(const Call* call, Offsets at) {
-    return QUICK(divide)(read_dy(call, at) * read_y(call, at), read_s(call, at));
+    return DIVIDE(read_dy(call, at) * read_y(call, at), read_s(call, at));
 }
 
 INLINE void apply(const Call* call, Place at, Values sums) {
