@@ -126,7 +126,7 @@ pub unsafe extern "C" fn miopenLRNForward(
         let problem = Lrn::forward(descriptor.window(), arg!(xDesc).tensor()?, arg!(yDesc).tensor()?, do_backward)?;
         require!(y.is_null() || x != y, "x and y are the same buffer")?;
         let memories = buffers([x, y, workSpace, ptr::null(), ptr::null()]);
-        arg!(handle).get()?.run(&problem, Call::new(&memories, &descriptor.scalars(blend(alpha, beta))?))
+        arg!(handle).get()?.run_layer(&problem, Call::new(&memories, &descriptor.scalars(blend(alpha, beta))?))
     })
 }
 
@@ -154,7 +154,7 @@ pub unsafe extern "C" fn miopenLRNBackward(
         let is_apart = dx.is_null() || ![y, dy, workSpace].contains(&dx.cast_const());
         require!(is_apart, "dx is the same buffer as y, dy or workSpace")?;
         let memories = buffers([x, y, workSpace, dy, dx]);
-        arg!(handle).get()?.run(&problem, Call::new(&memories, &descriptor.scalars(blend(alpha, beta))?))
+        arg!(handle).get()?.run_layer(&problem, Call::new(&memories, &descriptor.scalars(blend(alpha, beta))?))
     })
 }
 

@@ -13,6 +13,7 @@ mod argument;
 #[macro_use]
 mod boundary;
 mod allocator;
+mod in_place;
 mod streams;
 
 /// cbindgen:ignore

@@ -58,6 +58,6 @@ pub unsafe extern "C" fn miopenConvolutionBiasActivationForward(
         let scalars = Scalars { input_alpha, z_alpha, activation: activation.parameters, ..Scalars::NEUTRAL }.list();
         let memories = buffers([x, w, y, z, bias]);
         let call = Call::new(&memories, &scalars).with_workspace(buffer(workspace), workspaceSizeInBytes as u64);
-        arg!(handle).get()?.run(&problem, call)
+        arg!(handle).get()?.run_layer(&problem, call)
     })
 }

@@ -50,6 +50,8 @@ fn tensor_operations_and_biases() {
             miopenOpTensor(h, raw_enum(4), null(), full.0, ym, null(), bias.0, bm, null(), full.0, ym),
             "tensorOp is 4",
         );
+        let last = describe(&Tensor::channels_last(DataType::F32, &[2, 2, 1, 2]).unwrap());
+        refused(miopenTransformTensor(h, null(), full.0, ym, null(), last.0, ym), "laid out differently");
         refused(miopenSetTensor(h, full.0, bm, scalar(&0.0)), "holds 8 bytes");
         refused(miopenSetTensor(h, full.0, ym, null()), "alpha is null");
         refused(miopenScaleTensor(h, overlapping.0, ym, scalar(&0.0)), "overlap");

@@ -20,8 +20,14 @@ use crate::common::{STREAM, check_plan, queue};
 fn check<P: Reference>(trial: &Trial<P>, pick: usize) {
     let own = queue().capabilities().clone();
     let plain_gpu = Capabilities { is_cpu: false, nvidia: None, compute_units: 2, max_work_group: 64, ..own.clone() };
-    let plans = candidates(&trial.problem, if pick % 2 == 1 { &plain_gpu } else { &own }, &Request::default()).unwrap();
-    check_plan(trial, &plans[pick / 2 % plans.len()]);
+    let mut plans =
+        candidates(&trial.problem, if pick % 2 == 1 { &plain_gpu } else { &own }, &Request::default()).unwrap();
+    let mut chosen = plans.swap_remove(pick / 2 % plans.len());
+    // Some get the 64-bit indices that only huge tensors would.
+    for launch in chosen.plan.launches.iter_mut().filter(|_| pick % 5 == 4) {
+        launch.program = launch.program.clone().flag("WIDE", true);
+    }
+    check_plan(trial, &chosen);
 }
 
 fn any_pick() -> impl Strategy<Value = usize> {
