@@ -85,7 +85,7 @@ impl Window {
 }
 
 /// Output `o` pools `size` inputs from `o * stride - pad` on, of which those in `0..input` exist.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Axis {
     pub input: u64,
     pub output: u64,
@@ -144,6 +144,16 @@ impl Pooling {
         problem.check_tensors()?;
         problem.check_indices()?;
         Ok(problem)
+    }
+
+    /// Packed, with its channels innermost if those of x are.
+    pub fn usual_y(x: &Tensor, lengths: &[u64]) -> Result<Tensor> {
+        let is_channels_last = x.lengths()[1] > 1 && x.strides()[1] == 1 && x.lengths()[2..].iter().any(|&it| it > 1);
+        if is_channels_last {
+            Tensor::channels_last(x.data_type(), lengths)
+        } else {
+            Tensor::packed(x.data_type(), lengths)
+        }
     }
 
     fn check_tensors(&self) -> Result<()> {
@@ -226,7 +236,7 @@ impl Pooling {
 }
 
 impl Problem for Pooling {
-    const SOLVERS: &'static [&'static dyn Solver<Self>] = &[];
+    const SOLVERS: &'static [&'static dyn Solver<Self>] = super::SOLVERS;
 
     fn operands(&self) -> Vec<Operand> {
         let ([x, y], indices) = (self.tensors.clone(), self.indices().map(|indices| indices.tensor.clone()));
@@ -259,10 +269,9 @@ impl fmt::Display for Pooling {
             }
         };
         write!(f, "pool{} --input {}", self.data_type().driver_suffix(), described(x))?;
-        // Unless it is told, the driver packs y in the order of x, and gives dy the layout of y.
+        // Unless it is told, the driver makes the usual y, and gives dy the layout of y.
         let [d, h, w] = [0, 1, 2].map(|axis| self.windows[axis].output_length(x.lengths()[2 + axis]));
-        let usual =
-            Tensor::packed_in_order(x.data_type(), &[x.lengths()[0], x.lengths()[1], d, h, w], &x.memory_order());
+        let usual = Self::usual_y(x, &[x.lengths()[0], x.lengths()[1], d, h, w]);
         let unlike_dy = self.indices().filter(|saved| {
             !Indices::new(saved.mode, saved.tensor.data_type(), y)
                 .is_ok_and(|own| own.tensor.has_layout_of(&saved.tensor))

@@ -8,6 +8,7 @@ mod gemm;
 mod host;
 mod layers;
 mod lrn;
+mod pooling;
 mod softmax;
 mod tensor_ops;
 mod trial;

@@ -3,6 +3,7 @@
 mod conv;
 mod gemm;
 mod layers;
+mod pool;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -19,6 +20,7 @@ use crate::run::Options;
 const OPERATIONS: &[Entry] = &[
     // In the order of `--help`.
     entry::<conv::Conv>(),
+    entry::<pool::Pool>(),
     entry::<gemm::Gemm>(),
     entry::<layers::Activ>(),
     entry::<layers::Bnorm>(),

@@ -1,0 +1,78 @@
+// The arithmetic of pooling, on LANES elements at once.
+//
+//   TYPE, INDEX_TYPE   tags from common/types.cl
+//   IS_MAX             a maximum, not an average
+//   HAS_INDICES        indices are written or read
+//   BACKWARD           y holds dy, and x receives dx
+
+#include "common/types.cl"
+
+typedef STORED(TYPE) stored_t;
+typedef STORED(INDEX_TYPE) index_t;
+typedef VECTOR(STORED(TYPE), LANES) StoredValues;
+typedef VECTOR(STORED(INDEX_TYPE), LANES) StoredIndices;
+typedef VECTOR(float, LANES) Values;
+typedef VECTOR(uint, LANES) Codes;
+
+#define LANE(type, vector, lane) (((type*)&(vector))[lane])
+
+#define FINDS_MAX (IS_MAX && !BACKWARD)
+
+// What changes no result: `fmax` prefers any number to NaN.
+#define NEUTRAL (FINDS_MAX ? NAN : 0.0f)
+#define NEUTRAL_f32 NEUTRAL
+#define NEUTRAL_f16 (FINDS_MAX ? 0x7fff : 0)
+#define NEUTRAL_bf16 NEUTRAL_f16
+#define STORED_NEUTRAL ((StoredValues)((stored_t)PASTE(NEUTRAL_, TYPE)))
+
+// The maximum of a window that lies wholly in the padding.
+#define LOWEST PASTE(LOWEST_, TYPE)
+#define LOWEST_f32 (-FLT_MAX)
+#define LOWEST_f16 (-65504.0f)
+#define LOWEST_bf16 (-0x1.fep127f)
+
+// A cell of the image, or the sum or the maximum of several. The code says where a maximum was found.
+typedef struct {
+    Values value;
+    Codes code;
+} Cell;
+
+#define NO_CELL ((Cell){(Values)(NEUTRAL), (Codes)(0)})
+
+// Of equal maxima, the earlier wins. If there is no number, the code means nothing.
+INLINE Cell combine(Cell earlier, Cell later) {
+    if (!FINDS_MAX) return (Cell){earlier.value + later.value, (Codes)(0)};
+    Values value = fmax(earlier.value, later.value);
+    return (Cell){value, value == earlier.value ? earlier.code : later.code};
+}
+
+// The code of a window's maximum. A window with no number points at its first cell in the image.
+INLINE Codes winner(Cell window, uint first_code) {
+    return window.value == window.value ? window.code : (Codes)(first_code);
+}
+
+// Pools any number of cells in order. A sum keeps what rounding took from it, so that its error does not grow.
+typedef struct {
+    Cell cell;
+    Values lost;
+} Total;
+
+#define NO_TOTAL ((Total){NO_CELL, (Values)(0)})
+
+INLINE Total accumulate(Total total, Cell next) {
+    Cell cell = combine(total.cell, next);
+    return (Total){cell, total.lost + ((total.cell.value - cell.value) + next.value)};
+}
+
+INLINE Cell settle(Total total) {
+    if (!FINDS_MAX) total.cell.value += fabs(total.lost) < INFINITY ? total.lost : (Values)(0);
+    return total.cell;
+}
+
+// OpenCL's division may be off by 2.5 ulp. One Newton step makes the mean of equal values equal to them.
+INLINE float mean(float sum, float count) {
+    float rough = sum / count, excess = fma(rough, count, -sum);
+    return fabs(excess) < INFINITY ? rough - excess / count : rough;
+}
+
+#define OPERANDS BUFFER(x), BUFFER(y), BUFFER(indices), float alpha, float beta

@@ -1,0 +1,26 @@
+// Small windows, straight from global memory: one tile to an item. The caches serve the overlap between tiles.
+
+#include "pooling/grid.cl"
+#include "pooling/tile.cl"
+
+kernel GROUP_SIZE(ITEMS) void pool_direct(Geometry given, Grid tiles, OPERANDS) {
+    if (get_global_id(0) >= tiles.count) return;
+    Geometry g = specialised(given);
+    Place source = place_in(tiles, get_global_id(0)), target = source;
+    source.at = first_source(g, source.at);
+    target.at = first_target(g, target.at);
+    global stored_t *x = OPEN(stored_t, x), *y = OPEN(stored_t, y);
+    Tile tile = {
+        .first_source = source.at,
+        .first_target = target.at,
+        .sources = SOURCE_SIDE + offset_of(source, g.SOURCE_SIDE),
+        .targets = TARGET_SIDE + offset_of(target, g.TARGET_SIDE),
+        .indices = OPEN(index_t, indices) + (BACKWARD ? offset_of(source, g.indices) : offset_of(target, g.indices)),
+        .source_strides = spatial(g.SOURCE_SIDE),
+        .target_strides = spatial(g.TARGET_SIDE),
+        .index_strides = spatial(g.indices),
+        .alpha = alpha,
+        .beta = beta,
+    };
+    pool_tile(g, tile);
+}

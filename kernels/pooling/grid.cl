@@ -1,0 +1,24 @@
+// Numbers pieces of work so that neighbours touch neighbouring memory.
+//
+//   CHANNELS_LAST     channels count fastest, LANES at a time; otherwise they count after the depth
+//   MERGED_CHANNELS   every channel counts as an image
+//   DEEP              there is a depth axis
+
+#include "common/divisor.cl"
+#include "pooling/geometry.cl"
+
+typedef struct {
+    Divisor channels, z, y, x;
+    uint count;
+} Grid;
+
+INLINE Place place_in(Grid grid, uint number) {
+    Place place;
+    if (CHANNELS_LAST) place.channel = take_digit(&number, grid.channels) * LANES;
+    place.at.x = take_digit(&number, grid.x);
+    place.at.y = take_digit(&number, grid.y);
+    place.at.z = DEEP ? take_digit(&number, grid.z) : 0;
+    if (!CHANNELS_LAST) place.channel = MERGED_CHANNELS ? 0 : take_digit(&number, grid.channels);
+    place.image = number;
+    return place;
+}
