@@ -1,5 +1,6 @@
 //! Holds the committed C headers against the exports. `UPDATE_HEADERS=1 cargo test --test headers` rewrites them.
 
+use std::process::Command;
 use std::{env, fs};
 
 use cbindgen::{Builder, Config};
@@ -10,15 +11,31 @@ const HEADERS: [[&str; 3]; 2] = [
     ["include/miopengemm/gemm.h", "src/capi/gemm/cbindgen.toml", "src/capi/gemm/c.rs"],
 ];
 
+/// A handle type points to a struct tag, not to a typedef, so that a program may name a variable `miopenHandle`.
+fn with_struct_tags(header: &str) -> String {
+    header.replace("\ntypedef miopen", "\ntypedef struct miopen")
+}
+
 #[test]
 fn the_headers_are_up_to_date() {
     for [header, settings, module] in HEADERS {
         let builder = Builder::new().with_config(Config::from_file(settings).unwrap()).with_src(module);
         let mut generated = Vec::new();
         builder.generate().unwrap().write(&mut generated);
-        if fs::read(header).ok().as_ref() != Some(&generated) {
+        let generated = with_struct_tags(&String::from_utf8(generated).unwrap());
+        if fs::read_to_string(header).ok().as_ref() != Some(&generated) {
             assert!(env::var_os("UPDATE_HEADERS").is_some(), "{header} is stale: run this test with UPDATE_HEADERS=1");
             fs::write(header, generated).unwrap();
         }
     }
+}
+
+#[test]
+fn every_export_has_a_symbol_version_where_the_linker_allows_one() {
+    let library = env::current_exe().unwrap().with_file_name("libMIOpen.so");
+    let listing = Command::new("nm").args(["--dynamic", "--defined-only"]).arg(library).output().unwrap().stdout;
+    let listing = String::from_utf8(listing).unwrap();
+    let exports = Vec::from_iter(listing.lines().filter(|line| line.contains(" T ")));
+    let strays = Vec::from_iter(exports.iter().filter(|line| line.contains("@@") != cfg!(symbol_versions)));
+    assert!(!exports.is_empty() && strays.is_empty(), "these are missing from their file's versioned!: {strays:?}");
 }

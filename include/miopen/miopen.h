@@ -220,30 +220,8 @@ typedef enum {
     miopenPaddingValid = 2,
 } miopenPaddingMode_t;
 
-typedef struct miopenActivationDescriptor miopenActivationDescriptor;
-
-typedef struct miopenConvolutionDescriptor miopenConvolutionDescriptor;
-
-typedef struct miopenFindOptions miopenFindOptions;
-
-typedef struct miopenFusionOpDescriptor miopenFusionOpDescriptor;
-
-typedef struct miopenFusionPlanDescriptor miopenFusionPlanDescriptor;
-
-typedef struct miopenHandle miopenHandle;
-
-typedef struct miopenLRNDescriptor miopenLRNDescriptor;
-
-typedef struct miopenOperatorArgs miopenOperatorArgs;
-
-typedef struct miopenProblem miopenProblem;
-
-typedef struct miopenSolution miopenSolution;
-
-typedef struct miopenTensorDescriptor miopenTensorDescriptor;
-
 // The first argument of every operation. It names a command queue.
-typedef miopenHandle *miopenHandle_t;
+typedef struct miopenHandle *miopenHandle_t;
 
 // The queue on which a handle's work runs.
 typedef cl_command_queue miopenAcceleratorQueue_t;
@@ -255,10 +233,10 @@ typedef void *(*miopenAllocatorFunction)(void *context, size_t sizeBytes);
 typedef void (*miopenDeallocatorFunction)(void *context, void *memory);
 
 // The type, lengths and strides of a tensor. Lengths are in N, C, [D,] H, W order whatever the layout.
-typedef miopenTensorDescriptor *miopenTensorDescriptor_t;
+typedef struct miopenTensorDescriptor *miopenTensorDescriptor_t;
 
 // The padding, strides, dilations and groups of a convolution in 2-D or 3-D.
-typedef miopenConvolutionDescriptor *miopenConvolutionDescriptor_t;
+typedef struct miopenConvolutionDescriptor *miopenConvolutionDescriptor_t;
 
 // One way to run a convolution in Immediate mode.
 typedef struct {
@@ -272,28 +250,28 @@ typedef struct {
 } miopenConvSolution_t;
 
 // An operation and its tensors' descriptors, for `miopenFindSolutions`.
-typedef miopenProblem *miopenProblem_t;
+typedef struct miopenProblem *miopenProblem_t;
 
 // How `miopenFindSolutions` searches.
-typedef miopenFindOptions *miopenFindOptions_t;
+typedef struct miopenFindOptions *miopenFindOptions_t;
 
 // A problem with one way to run it. It belongs to no handle.
-typedef miopenSolution *miopenSolution_t;
+typedef struct miopenSolution *miopenSolution_t;
 
 // An activation function with its three parameters.
-typedef miopenActivationDescriptor *miopenActivationDescriptor_t;
+typedef struct miopenActivationDescriptor *miopenActivationDescriptor_t;
 
 // The window and constants of a local response normalisation.
-typedef miopenLRNDescriptor *miopenLRNDescriptor_t;
+typedef struct miopenLRNDescriptor *miopenLRNDescriptor_t;
 
 // A sequence of operators over an input tensor. It owns its operators.
-typedef miopenFusionPlanDescriptor *miopenFusionPlanDescriptor_t;
+typedef struct miopenFusionPlanDescriptor *miopenFusionPlanDescriptor_t;
 
 // One operator of a fusion plan. It lives as long as the plan.
-typedef miopenFusionOpDescriptor *miopenFusionOpDescriptor_t;
+typedef struct miopenFusionOpDescriptor *miopenFusionOpDescriptor_t;
 
 // The arguments of a plan's operators. They may be set before or after compiling, and changed between runs.
-typedef miopenOperatorArgs *miopenOperatorArgs_t;
+typedef struct miopenOperatorArgs *miopenOperatorArgs_t;
 
 #ifdef __cplusplus
 extern "C" {

@@ -4,6 +4,9 @@
 
 #include <miopen/version.h>
 
+// Only the struct has this name, so a program is free to use it.
+miopenHandle_t miopenHandle;
+
 static int *ints(int count, const int *values) {
     return memcpy(malloc(count * sizeof(int)), values, count * sizeof(int));
 }

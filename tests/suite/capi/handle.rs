@@ -1,6 +1,8 @@
 //! Handles, statuses and messages.
 
+use std::env::current_exe;
 use std::ffi::CStr;
+use std::process::Command;
 use std::ptr::null_mut;
 
 use MIOpen::capi::*;
@@ -108,4 +110,19 @@ fn null_arguments_are_refused() {
         refused(miopenSetAllocator(handle.0, None, None, handle.0.cast()), "allocator is null");
     }
     assert!(out.is_null());
+}
+
+#[test]
+fn settings_are_read_from_the_environment() {
+    let test = "capi::conv_descriptor::bad_arguments_leave_a_convolution_descriptor_as_it_was";
+    let settings = [("MIOPEN_ENABLE_LOGGING", "yes"), ("MIOPEN_LOG_LEVEL", "1"), ("MIOPEN_FIND_MODE", "Fast")];
+    let output = Command::new(current_exe().unwrap()).args(["--exact", test]).envs(settings).output().unwrap();
+    let printed = String::from_utf8(output.stderr).unwrap();
+    let expected = [
+        "find_mode: miopenConvolutionFindModeFast",
+        "MIOpen(OpenCL): miopenSetConvolutionGroupCount\n",
+        "MIOpen(OpenCL):     groupCount = 0\n",
+        "\nMIOpen Error: miopenSetConvolutionGroupCount: groupCount is 0, but must be at least 1\n",
+    ];
+    assert_eq!(expected.iter().find(|words| !printed.contains(*words)), None, "{printed}");
 }
