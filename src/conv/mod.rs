@@ -1,6 +1,7 @@
 //! Convolution in its three directions.
 
 mod blocked;
+mod direct;
 mod implicit_gemm;
 mod lowering;
 mod plain;

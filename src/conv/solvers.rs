@@ -1,6 +1,7 @@
 //! Convolution's solvers, each for all three directions. Ids and names are public, and never change.
 
 use super::Convolution;
+use super::direct::Direct;
 use super::implicit_gemm::ImplicitGemm;
 use super::plain::Plain;
 use super::relaid::ChannelsLast;
@@ -15,6 +16,8 @@ const MMA_SPLIT: ImplicitGemm = ImplicitGemm { id: 7, name: "MmaGemmSplit", engi
 const PORTABLE_WHOLE: ImplicitGemm = ImplicitGemm { id: 4, name: "PortableGemm", engine: PORTABLE, splitting: Whole };
 const PORTABLE_SPLIT: ImplicitGemm =
     ImplicitGemm { id: 5, name: "PortableGemmSplit", engine: PORTABLE, splitting: Split };
+const DIRECT_WHOLE: Direct = Direct { id: 20, name: "Direct", splits: false };
+const DIRECT_SPLIT: Direct = Direct { id: 21, name: "DirectSplit", splits: true };
 
 pub const SOLVERS: &[&dyn Solver<Convolution>] = &[
     &WGMMA_WHOLE,
@@ -31,5 +34,9 @@ pub const SOLVERS: &[&dyn Solver<Convolution>] = &[
     &ChannelsLast { id: 105, name: "PortableGemmSplitRelaid", inner: &PORTABLE_SPLIT },
     &ImplicitGemm { id: 2, name: "CpuGemm", engine: CPU, splitting: Whole },
     &ImplicitGemm { id: 3, name: "CpuGemmSplit", engine: CPU, splitting: Split },
+    &DIRECT_WHOLE,
+    &DIRECT_SPLIT,
+    &ChannelsLast { id: 120, name: "DirectRelaid", inner: &DIRECT_WHOLE },
+    &ChannelsLast { id: 121, name: "DirectSplitRelaid", inner: &DIRECT_SPLIT },
     &Plain,
 ];

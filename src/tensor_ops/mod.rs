@@ -7,5 +7,5 @@ mod transform;
 
 pub use combine::{Combine, Operator};
 pub use fill::Fill;
-pub use sum::Sum;
+pub use sum::{Sum, sum_plans};
 pub use transform::{Channels, Transform};

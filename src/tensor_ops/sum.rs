@@ -32,13 +32,18 @@ impl Sum {
     }
 
     fn plans(&self, device: &Capabilities) -> Vec<Plan> {
-        let reduction = Reduction { state: 1, constants: 1, inputs: 1, applies: false };
-        Operation::new(Program::new("tensor_ops/sum.cl"))
-            .tensor("x", Location::operand(0), &self.dy)
-            .tensor("sum", Location::operand(1), &self.db)
-            .blending()
-            .reduce(|axis| self.db.lengths()[axis] == 1, reduction, device)
+        sum_plans(&self.dy, &self.db, device)
     }
+}
+
+/// Plans for a [`Sum`] of tensors that have the same rank, likeliest winner first.
+pub fn sum_plans(dy: &Tensor, db: &Tensor, device: &Capabilities) -> Vec<Plan> {
+    let reduction = Reduction { state: 1, constants: 1, inputs: 1, applies: false };
+    Operation::new(Program::new("tensor_ops/sum.cl"))
+        .tensor("x", Location::operand(0), dy)
+        .tensor("sum", Location::operand(1), db)
+        .blending()
+        .reduce(|axis| db.lengths()[axis] == 1, reduction, device)
 }
 
 impl Problem for Sum {

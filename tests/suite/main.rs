@@ -6,6 +6,7 @@ mod common;
 mod capi;
 mod conv;
 mod devices;
+mod direct_conv;
 mod find;
 mod gemm;
 mod layers;
