@@ -45,7 +45,7 @@ def _compile(exhaustive: bool, job: Job) -> None:
 @contextlib.contextmanager
 def compiling(jobs: list[Job], exhaustive: bool) -> Iterator[None]:
     """Fills the disk cache from other processes while the body runs. Their Finds race, so their store is dropped."""
-    workers = min(_MOST_COMPILING_PROCESSES, os.cpu_count() or 1, 1 + len(jobs) // 4)
+    workers = min(_MOST_COMPILING_PROCESSES, os.cpu_count() or 1, len(jobs) or 1)
     with fresh_tuning_store(), ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
         pending = pool.map(functools.partial(_compile, exhaustive), jobs)
         yield
