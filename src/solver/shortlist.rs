@@ -12,9 +12,12 @@ struct Budget {
 }
 
 const EXHAUSTIVE: Budget = Budget { within: 8.0, plans: 64, compiled_plans: 64 };
-/// NVIDIA's driver builds one program at a time, in about half a second.
-const LIKELY_ON_GPU: Budget = Budget { within: 2.0, plans: 8, compiled_plans: 4 };
+/// NVIDIA's driver builds one program at a time, in up to a second.
+const LIKELY_ON_GPU: Budget = Budget { within: 2.0, plans: 8, compiled_plans: 3 };
 const LIKELY_ON_CPU: Budget = Budget { within: 2.0, plans: 4, compiled_plans: 3 };
+
+const SAME_SOLVER_HANDICAP: f64 = 1.25;
+const SAME_ESTIMATE_HANDICAP: f64 = 1.5;
 
 /// The plans worth measuring, out of some that are [`ranked`](super::ranked). Apart from the winner so far, they go
 /// by the estimates alone, so a second Find has nothing new to measure.
@@ -50,17 +53,21 @@ pub(super) fn shortlist<'a, P: Problem>(
     chosen
 }
 
-/// Each solver's favourite leads, because estimates compare worst across solvers. Last come the plans that their
-/// solver's cost model cannot tell from an earlier one, since they tend to run alike too.
-fn most_promising_first<P>(mut plans: Vec<&Candidate<P>>, within: f64) -> Vec<&Candidate<P>> {
+/// By their estimates, with a handicap for a plan that resembles an earlier one. Estimates compare worst across
+/// solvers, and plans that one cost model cannot tell apart tend to run alike too.
+fn most_promising_first<'a, P>(mut plans: Vec<&'a Candidate<P>>, within: f64) -> Vec<&'a Candidate<P>> {
     plans.sort_by(|a, b| a.plan.seconds.total_cmp(&b.plan.seconds).then(a.place.cmp(&b.place)));
     let bar = within * plans[0].plan.seconds;
     plans.truncate(plans.partition_point(|it| it.plan.seconds <= bar).max(1));
-    let tier = |index: usize| {
-        let earlier = plans[..index].iter().rfind(|it| it.solver.id() == plans[index].solver.id());
-        earlier.map_or(0, |it| if it.plan.seconds < plans[index].plan.seconds { 1 } else { 2 })
+    let score = |(index, &it): (usize, &&'a Candidate<P>)| {
+        let handicap = match plans[..index].iter().rfind(|earlier| earlier.solver.id() == it.solver.id()) {
+            None => 1.0,
+            Some(earlier) if earlier.plan.seconds < it.plan.seconds => SAME_SOLVER_HANDICAP,
+            Some(_) => SAME_ESTIMATE_HANDICAP,
+        };
+        (handicap * it.plan.seconds, it)
     };
-    let mut order = Vec::from_iter(0..plans.len());
-    order.sort_by_cached_key(|&index| tier(index));
-    order.into_iter().map(|index| plans[index]).collect()
+    let mut scored: Vec<_> = plans.iter().enumerate().map(score).collect();
+    scored.sort_by(|a, b| a.0.total_cmp(&b.0));
+    scored.into_iter().map(|(_, it)| it).collect()
 }
