@@ -150,6 +150,32 @@ typedef enum {
     miopenFindResultsOrderByWorkspaceSize = 1,
 } miopenFindResultsOrder_t;
 
+// What a window gives.
+typedef enum {
+    // Its first maximum in d, h, w order. NaN loses to any number, and padding takes no part.
+    miopenPoolingMax = 0,
+    // The mean of its cells inside the image.
+    miopenPoolingAverage = 1,
+    // The sum of those cells, over the volume of the whole window.
+    miopenPoolingAverageInclusive = 2,
+} miopenPoolingMode_t;
+
+// The type in which the workspace holds the place of each maximum.
+typedef enum {
+    miopenIndexUint8 = 0,
+    miopenIndexUint16 = 1,
+    miopenIndexUint32 = 2,
+    miopenIndexUint64 = 3,
+} miopenIndexType_t;
+
+// What an index counts, in d, h, w order. The index type must be able to hold the number of those cells.
+typedef enum {
+    // The cells of the window, padding included.
+    miopenPoolingWorkspaceIndexMask = 0,
+    // The cells of one channel of x.
+    miopenPoolingWorkspaceIndexImage = 1,
+} miopenPoolingWorkspaceIndexMode_t;
+
 // How `miopenOpTensor` combines two elements. Min and Max prefer any number to NaN.
 typedef enum {
     miopenTensorOpAdd = 0,
@@ -257,6 +283,9 @@ typedef struct miopenFindOptions *miopenFindOptions_t;
 
 // A problem with one way to run it. It belongs to no handle.
 typedef struct miopenSolution *miopenSolution_t;
+
+// The mode, window and indices of a pooling.
+typedef struct miopenPoolingDescriptor *miopenPoolingDescriptor_t;
 
 // An activation function with its three parameters.
 typedef struct miopenActivationDescriptor *miopenActivationDescriptor_t;
@@ -863,6 +892,131 @@ MIOPEN_EXPORT miopenStatus_t miopenLoadSolution(miopenSolution_t *solution, cons
 
 // Frees a solution. Null is allowed.
 MIOPEN_EXPORT miopenStatus_t miopenDestroySolution(miopenSolution_t solution);
+
+// Creates a descriptor, to be set before use.
+MIOPEN_EXPORT miopenStatus_t miopenCreatePoolingDescriptor(miopenPoolingDescriptor_t *poolDesc);
+
+// Describes a 2-D pooling. It resets the indices to uint8 in Mask mode.
+MIOPEN_EXPORT
+miopenStatus_t miopenSet2dPoolingDescriptor(miopenPoolingDescriptor_t poolDesc,
+                                            miopenPoolingMode_t mode,
+                                            int windowHeight,
+                                            int windowWidth,
+                                            int pad_h,
+                                            int pad_w,
+                                            int stride_h,
+                                            int stride_w);
+
+// Reads a 2-D descriptor. No pointer may be null.
+MIOPEN_EXPORT
+miopenStatus_t miopenGet2dPoolingDescriptor(miopenPoolingDescriptor_t poolDesc,
+                                            miopenPoolingMode_t *mode,
+                                            int *windowHeight,
+                                            int *windowWidth,
+                                            int *pad_h,
+                                            int *pad_w,
+                                            int *stride_h,
+                                            int *stride_w);
+
+// Describes a pooling of 2 or 3 spatial axes. It resets the indices to uint8, in Mask mode for 2 and Image mode for 3.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetNdPoolingDescriptor(miopenPoolingDescriptor_t poolDesc,
+                                            miopenPoolingMode_t mode,
+                                            int nbDims,
+                                            const int *windowDimA,
+                                            const int *padA,
+                                            const int *stridesA);
+
+// Reads a descriptor, skipping null pointers. Each array receives at most `nbDimsRequested` values.
+MIOPEN_EXPORT
+miopenStatus_t miopenGetNdPoolingDescriptor(miopenPoolingDescriptor_t poolDesc,
+                                            int nbDimsRequested,
+                                            miopenPoolingMode_t *mode,
+                                            int *nbDims,
+                                            int *windowDimA,
+                                            int *padA,
+                                            int *stridesA);
+
+// Sets the type of the indices. Call it after setting the window, which resets the type.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetPoolingIndexType(miopenPoolingDescriptor_t poolDesc,
+                                         miopenIndexType_t index_type);
+
+// Gives the type of the indices.
+MIOPEN_EXPORT
+miopenStatus_t miopenGetPoolingIndexType(miopenPoolingDescriptor_t poolDesc,
+                                         miopenIndexType_t *index_type);
+
+// Sets what the indices count. Call it after setting the window, which resets the mode.
+MIOPEN_EXPORT
+miopenStatus_t miopenSetPoolingWorkSpaceIndexMode(miopenPoolingDescriptor_t poolDesc,
+                                                  miopenPoolingWorkspaceIndexMode_t workspace_index);
+
+// Gives what the indices count.
+MIOPEN_EXPORT
+miopenStatus_t miopenGetPoolingWorkSpaceIndexMode(miopenPoolingDescriptor_t poolDesc,
+                                                  miopenPoolingWorkspaceIndexMode_t *workspace_index);
+
+// Gives the usual lengths of y for a 2-D pooling: (in + 2 * pad - window) / stride + 1, rounded down, and at least 1.
+MIOPEN_EXPORT
+miopenStatus_t miopenGetPoolingForwardOutputDim(miopenPoolingDescriptor_t poolDesc,
+                                                miopenTensorDescriptor_t tensorDesc,
+                                                int *n,
+                                                int *c,
+                                                int *h,
+                                                int *w);
+
+// Gives the usual lengths of y. `dims` is the rank of x.
+MIOPEN_EXPORT
+miopenStatus_t miopenGetPoolingNdForwardOutputDim(miopenPoolingDescriptor_t poolDesc,
+                                                  miopenTensorDescriptor_t tensorDesc,
+                                                  int dims,
+                                                  int *tensorDimArr);
+
+// Gives the bytes of uint8 indices. Wider ones need `miopenPoolingGetWorkSpaceSizeV2`.
+MIOPEN_EXPORT miopenStatus_t miopenPoolingGetWorkSpaceSize(miopenTensorDescriptor_t yDesc, size_t *workSpaceSize);
+
+// Gives the bytes in which the forward pass keeps one index for each element of y. Averages need none.
+MIOPEN_EXPORT
+miopenStatus_t miopenPoolingGetWorkSpaceSizeV2(miopenPoolingDescriptor_t poolDesc,
+                                               miopenTensorDescriptor_t yDesc,
+                                               size_t *workSpaceSize);
+
+// y = alpha * pool(x) + beta * y. The lengths of y are taken as given, so a longer y gives ceil mode.
+// Only a maximum with `do_backward` uses the workspace: it stores the indices there, packed in the order of y's axes.
+// The workspace's real size is checked, and `workSpaceSize` is not read.
+MIOPEN_EXPORT
+miopenStatus_t miopenPoolingForward(miopenHandle_t handle,
+                                    miopenPoolingDescriptor_t poolDesc,
+                                    const void *alpha,
+                                    miopenTensorDescriptor_t xDesc,
+                                    const void *x,
+                                    const void *beta,
+                                    miopenTensorDescriptor_t yDesc,
+                                    void *y,
+                                    bool do_backward,
+                                    void *workSpace,
+                                    size_t workSpaceSize);
+
+// dx = alpha * (the gradient of x) + beta * dx. A maximum needs the workspace of the forward pass.
+// The buffers x and y are not read and may be null.
+MIOPEN_EXPORT
+miopenStatus_t miopenPoolingBackward(miopenHandle_t handle,
+                                     miopenPoolingDescriptor_t poolDesc,
+                                     const void *alpha,
+                                     miopenTensorDescriptor_t yDesc,
+                                     const void *y,
+                                     miopenTensorDescriptor_t dyDesc,
+                                     const void *dy,
+                                     miopenTensorDescriptor_t xDesc,
+                                     const void *x,
+                                     const void *beta,
+                                     miopenTensorDescriptor_t dxDesc,
+                                     void *dx,
+                                     void *workSpace);
+
+// Frees a descriptor. Null is allowed.
+MIOPEN_EXPORT miopenStatus_t miopenDestroyPoolingDescriptor(miopenPoolingDescriptor_t poolDesc);
 
 // C = tensorOp(alpha1 * A, alpha2 * B) + beta * C. Each length of B is that of C, or 1 to broadcast. A may be C.
 // If C is 1x1xW and B is 1xMxW, the M results are summed.

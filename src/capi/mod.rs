@@ -31,6 +31,8 @@ mod convolution;
 
 mod find2;
 
+mod pooling;
+
 mod tensor_ops;
 
 mod activation;
@@ -53,6 +55,7 @@ pub use fusion::*;
 pub use gemm::*;
 pub use handle::*;
 pub use lrn::*;
+pub use pooling::*;
 pub use softmax::*;
 pub use status::*;
 pub use tensor::*;

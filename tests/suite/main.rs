@@ -12,4 +12,5 @@ mod gemm;
 mod layers;
 mod offline;
 mod plain_conv;
+mod pooling;
 mod runtime;

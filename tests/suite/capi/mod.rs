@@ -6,4 +6,5 @@ mod conv_descriptor;
 mod find2;
 mod gemm;
 mod handle;
+mod pooling;
 mod tensor;

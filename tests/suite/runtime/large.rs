@@ -6,12 +6,14 @@ use std::sync::{LazyLock, Mutex};
 
 use MIOpen::conv::{Convolution, Direction, Window};
 use MIOpen::gemm::{Gemm, Geometry};
+use MIOpen::pooling::{self, Mode};
 use MIOpen::runtime::{Buffer, Call};
 use MIOpen::solver::{Access, Problem, Request};
 use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::verify::{HostTensor, Reference};
 
 use crate::common::{Layout, STREAM, queue};
+use crate::pooling::Layer;
 
 const PERIOD: u64 = 251;
 
@@ -38,7 +40,7 @@ fn check<P: Problem>(problem: &P, samples: u64, expected: impl Fn(usize, &[u64])
     let _alone = MEMORY.lock();
     let operands = problem.operands();
     let buffers = Vec::from_iter(operands.iter().map(|operand| {
-        let tensor = operand.tensor.as_ref().unwrap();
+        let Some(tensor) = &operand.tensor else { return Buffer::new(queue(), 0).unwrap() };
         let values = if operand.access == Access::Read { &PATTERN[..] } else { &[f64::NAN] };
         Buffer::repeating(queue(), &host_copy(tensor.data_type(), values.iter().copied()), tensor.bytes()).unwrap()
     }));
@@ -112,4 +114,21 @@ fn convolution_past_two_to_the_31() {
 #[test]
 fn depthwise_convolution_past_two_to_the_31() {
     convolution(DataType::F32, Layout::ChannelsLast, true);
+}
+
+#[test]
+fn pooling_past_two_to_the_31() {
+    let lengths = sized([130, 1024, 128, 128], [2, 8, 16, 16]);
+    for layout in [Layout::ChannelsFirst, Layout::ChannelsLast] {
+        // Both x and y are large under the first. Dividing by these volumes is exact.
+        for layer in [Layer::new(Mode::AverageInclusive, &lengths, [2, 1, 1]), Layer::global(Mode::Average, &lengths)] {
+            let layer = Layer { data_type: DataType::Bf16, layouts: [layout; 3], ..layer };
+            for direction in [pooling::Direction::Forward, pooling::Direction::Backward] {
+                let problem = layer.problem(direction);
+                let operands = problem.tensors().each_ref().map(folded);
+                let oracle = problem.oracle(&operands, &[]);
+                check(&problem, 50, |output, at| oracle(output, at).value);
+            }
+        }
+    }
 }
