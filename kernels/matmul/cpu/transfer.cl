@@ -12,6 +12,15 @@ typedef VECTOR(ulong, LANES) __attribute__((aligned(8))) guards_t;
 typedef VECTOR(uint, LANES) __attribute__((aligned(4))) guards_t;
 #endif
 
+#define RUNS_AHEAD 64
+
+// PoCL's `prefetch` does nothing.
+#ifdef __clang__
+#define PREFETCH(pointer) __builtin_prefetch(pointer, 0, 2)
+#else
+#define PREFETCH(pointer) prefetch(pointer, 1)
+#endif
+
 // Up to LANES indices whose elements lie 1 or 2 apart.
 typedef struct {
     offset_t offset;
@@ -80,12 +89,16 @@ OUT_OF_LINE void copy_lines(Source source, const Span* lines, uint first, uint e
                             local sum_t* target, uint pitch) {
     const Source spare = source;
     const ulong safe_starts = max(source.span - 2 * LANES + 1, 0L);
+    // Lines are too short for the hardware to see what comes next.
+    const uint lead = DIVIDE_UP(RUNS_AHEAD, along->run_count);
     const Run* const last = along->runs + along->run_count;
     for (uint line = first; line < end; line++, target += pitch) {
         const long start = source.origin + lines->offsets[line];
+        global const input_t* ahead = source.data + (source.origin + lines->offsets[min(line + lead, lines->count - 1)]);
         const guard_t guard = source.guard_mask ? lines->guards[line] + source.guard_bias : 0;
         NO_UNROLL for (const Run* run = along->runs; run < last; run++) {
             const long offset = start + run->offset;
+            PREFETCH(ahead + run->offset);
             if ((ulong)offset >= safe_starts) {
                 copy_run_by_elements(&spare, offset, guard, along, *run, target + run->position);
                 continue;
