@@ -19,8 +19,10 @@ pub fn seconds(seating: &Seating) -> f64 {
     let memory = patch.problem.bytes() / device.bandwidth();
     let per_unit = seating.groups().div_ceil(device.compute_units) as f64;
     if device.is_cpu {
-        let cycles = per_unit * work.instructions / patch.lanes as f64 / 2.0;
-        return device.launch_seconds() + cycles / device.clock_hz + memory + reduction;
+        // Compilers find some short vectors of their own along the columns.
+        let per_cycle = 2.0 * patch.lanes.max(3) as f64;
+        let issue = per_unit * work.instructions / per_cycle / device.clock_hz;
+        return device.launch_seconds() + issue.hypot(memory) + reduction;
     }
     let warps = group_size(device).div_ceil(WARP) as f64;
     let lanes = device.flops() / 2.0 / device.clock_hz / device.compute_units as f64;

@@ -8,8 +8,8 @@ use crate::runtime::{Capabilities, Divisor};
 /// Leaves room for several groups on a compute unit, and for its cache.
 const MOST_STAGED_BYTES: u64 = 24 << 10;
 
-/// The most terms that a work-item adds to one sum of a split gradient. Rounding errors grow with it.
-const LONGEST_SUM: u64 = 4096;
+/// The most terms that a work-item adds to one sum of a gradient. Rounding errors grow with it.
+const LONGEST_SUM: u64 = 8192;
 
 /// See `Sweep` in `kernels/conv/direct/patch.cl`.
 #[derive(Clone, Copy)]
@@ -54,15 +54,16 @@ impl<'a> Seating<'a> {
 
     fn round_counts(&self, splits: bool) -> Vec<u64> {
         let (patch, all) = (self.patch, self.patch.count().div_ceil(self.teams()));
+        let accurate = LONGEST_SUM / (patch.rows.patch * patch.columns.patch);
         if patch.is_gradient() && !splits {
-            return vec![all];
+            return Vec::from_iter((all <= accurate).then_some(all));
         }
         // Counts that just fill the device some number of times.
         let resident = patch.device.compute_units * self.resident_groups();
         let filling = [1, 2, 4, 8].map(|times| all.div_ceil((times * resident / self.block_sets()).max(1)));
         let mut counts = Vec::from(filling);
         if patch.is_gradient() {
-            let most = (LONGEST_SUM / (patch.rows.patch * patch.columns.patch)).min(all.div_ceil(2));
+            let most = accurate.min(all.div_ceil(2));
             counts.iter_mut().for_each(|count| *count = most.min(*count));
         } else {
             counts.extend([1, 2].map(|count| all.min(count)));
