@@ -50,7 +50,7 @@ fn check_layers(cases: u32, layers: impl Strategy<Value = Layer>, device: &Capab
 
 /// A CPU runs a GPU's plans too, so they are tested wherever the tests run.
 fn gpu() -> Capabilities {
-    if queue().capabilities().is_cpu { h100() } else { queue().capabilities().clone() }
+    if queue().capabilities().is_cpu { mi100() } else { queue().capabilities().clone() }
 }
 
 #[test]
