@@ -1,6 +1,6 @@
 // How an operation reaches its tensors and scalars, which the host lists by name:
 //
-//   OPERANDS(X)    X(name, type tag, slot, access) for each tensor
+//   OPERANDS(X)    X(name, type tag, slot, access, form) for each tensor
 //   SCALARS(X)     X(name) for each scalar
 //   REAL, WIDTH    the type of the arithmetic, and how many elements a work-item handles at once
 //
@@ -38,18 +38,18 @@ typedef struct {
     uint lanes;
 } Place;
 
-#define OPERAND_PARAMETER(name, tag, slot, access) , BUFFER(name)
+#define OPERAND_PARAMETER(name, tag, slot, access, form) , BUFFER(name)
 #define SCALAR_PARAMETER(name) , REAL name
 #define CALL_PARAMETERS Space space OPERANDS(OPERAND_PARAMETER) SCALARS(SCALAR_PARAMETER)
 
-#define OPERAND_FIELD(name, tag, slot, access) global STORED(tag) * name;
+#define OPERAND_FIELD(name, tag, slot, access, form) global STORED(tag) * name;
 #define SCALAR_FIELD(name) REAL name;
 typedef struct {
     const Space* space;
     OPERANDS(OPERAND_FIELD) SCALARS(SCALAR_FIELD)
 } Call;
 
-#define OPERAND_VALUE(name, tag, slot, access) , OPEN(STORED(tag), name)
+#define OPERAND_VALUE(name, tag, slot, access, form) , OPEN(STORED(tag), name)
 #define SCALAR_VALUE(name) , name
 #define CALL_VALUES {&space OPERANDS(OPERAND_VALUE) SCALARS(SCALAR_VALUE)}
 
@@ -91,35 +91,65 @@ INLINE Index left_in_row(const Call* call, Place at) {
     return (Index)call->space->axis[0].length - take_coordinate(&at.index, &call->space->axis[0]);
 }
 
-#define DEFINE_ACCESS(name, tag, slot, access)                                                                      \
-    typedef VECTOR(STORED(tag), WIDTH) Stored_##name;                                                               \
+// The forms in which a vector moves and waits in registers. 16-bit elements go in pairs, because GPU compilers
+// would otherwise split a 16-byte access and spend a register on each element.
+#define SINGLY_TYPE(tag) VECTOR(STORED(tag), WIDTH)
+#define SINGLY_LOAD(tag, p) LOAD_STORED(tag, WIDTH, p)
+#define SINGLY_STORE(tag, p, v) STORE_STORED(tag, WIDTH, p, v)
+#define SINGLY_PACK(v) (v)
+#define SINGLY_UNPACK(v) (v)
+
+#if PAIRS > 0
+#define PAIRED_TYPE(tag) VECTOR(uint, PAIRS)
+#define PAIRED_LOAD(tag, p) LOAD_STORED(u32, PAIRS, (global const uint*)(p))
+#define PAIRED_STORE(tag, p, v) STORE_STORED(u32, PAIRS, (global uint*)(p), v)
+#define PAIRED_PACK(v) pair_up(v)
+#define PAIRED_UNPACK(v) split_pairs(v)
+
+INLINE VECTOR(uint, PAIRS) pair_up(VECTOR(ushort, WIDTH) halves) {
+    return CONVERT(uint, PAIRS, halves.even) | CONVERT(uint, PAIRS, halves.odd) << 16;
+}
+
+INLINE VECTOR(ushort, WIDTH) split_pairs(VECTOR(uint, PAIRS) pairs) {
+    VECTOR(ushort, WIDTH) halves = 0;
+    halves.even = CONVERT(ushort, PAIRS, pairs);
+    halves.odd = CONVERT(ushort, PAIRS, pairs >> 16);
+    return halves;
+}
+#endif
+
+#define DEFINE_ACCESS(name, tag, slot, access, form)                                                                \
+    typedef form##_TYPE(tag) Stored_##name;                                                                         \
     INLINE Stored_##name fetch_##name(const Call* call, Place at) {                                                 \
         global const STORED(tag)* first = call->name + at.first.offset[slot];                                       \
-        if (is_vector(call, at, slot, access)) return LOAD_STORED(tag, WIDTH, first);                               \
-        if (is_uniform(call, slot, access)) return (Stored_##name)(*first);                                         \
+        if (is_vector(call, at, slot, access)) return form##_LOAD(tag, first);                                      \
         LANES_OF(STORED(tag)) stored;                                                                               \
-        if (access == TWO_ROWS) {                                                                                   \
+        if (is_uniform(call, slot, access)) {                                                                       \
+            stored.vector = *first;                                                                                 \
+        } else if (access == TWO_ROWS) {                                                                            \
             STORED(tag) before = *first, after = call->name[lane_offset(call, at, slot, access, WIDTH - 1)];        \
             EACH_LANE(lane) stored.lane[lane] = lane < left_in_row(call, at) ? before : after;                      \
         } else {                                                                                                    \
             EACH_LANE(lane) stored.lane[lane] = call->name[lane_offset(call, at, slot, access, lane)];              \
         }                                                                                                           \
-        return stored.vector;                                                                                       \
+        return form##_PACK(stored.vector);                                                                          \
     }                                                                                                               \
     INLINE void stash_##name(const Call* call, Place at, Stored_##name vector) {                                    \
-        LANES_OF(STORED(tag)) stored = {vector};                                                                    \
         if (is_vector(call, at, slot, access)) {                                                                    \
-            STORE_STORED(tag, WIDTH, call->name + at.first.offset[slot], vector);                                   \
+            form##_STORE(tag, call->name + at.first.offset[slot], vector);                                          \
             return;                                                                                                 \
         }                                                                                                           \
+        LANES_OF(STORED(tag)) stored = {form##_UNPACK(vector)};                                                     \
         EACH_LANE(lane) {                                                                                           \
             if (lane < at.lanes) call->name[lane_offset(call, at, slot, access, lane)] = stored.lane[lane];         \
         }                                                                                                           \
     }                                                                                                               \
-    INLINE Values widen_##name(Stored_##name stored) { return CONVERT(REAL, WIDTH, WIDEN(tag, WIDTH, stored)); }    \
+    INLINE Values widen_##name(Stored_##name stored) {                                                              \
+        return CONVERT(REAL, WIDTH, WIDEN(tag, WIDTH, form##_UNPACK(stored)));                                      \
+    }                                                                                                               \
     INLINE Values get_##name(const Call* call, Place at) { return widen_##name(fetch_##name(call, at)); }           \
     INLINE void put_##name(const Call* call, Place at, Values values) {                                             \
-        stash_##name(call, at, NARROW(tag, WIDTH, values));                                                         \
+        stash_##name(call, at, form##_PACK(NARROW(tag, WIDTH, values)));                                            \
     }                                                                                                               \
     /* Beta 0 does not read, so a stale NaN cannot spread. */                                                       \
     INLINE void blend_##name(const Call* call, Place at, Values values, REAL alpha, REAL beta) {                    \

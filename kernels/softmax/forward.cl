@@ -1,6 +1,7 @@
 // y = exp(x) / sum(exp(x)), or its logarithm. One pass finds both the maximum and the sum relative to it.
 
 #include "elementwise/operands.cl"
+#include "softmax/exp.cl"
 
 enum { MAXIMUM, SUM };
 
@@ -10,7 +11,7 @@ enum { MAXIMUM, SUM };
 
 // Only the smaller side needs rescaling, which takes one exponential.
 #define JOIN(T, state, maximum, sum)                                                                  \
-    T shrink = exp(-fabs(state[MAXIMUM] - maximum));                                                  \
+    T shrink = EXP(-fabs(state[MAXIMUM] - maximum));                                                  \
     state[SUM] = maximum > state[MAXIMUM] ? state[SUM] * shrink + sum : sum * shrink + state[SUM];    \
     state[MAXIMUM] = fmax(state[MAXIMUM], maximum)
 
@@ -36,7 +37,7 @@ INLINE void finish(const Call* call, Offsets set, const float* state, float coun
 
 INLINE void apply(const Call* call, Place at, Inputs inputs, const Values* constants) {
     Values shifted = widen_x(inputs) - constants[MAXIMUM];
-    blend_y(call, at, LOGARITHM ? shifted - constants[SUM] : exp(shifted) * constants[SUM], call->alpha, call->beta);
+    blend_y(call, at, LOGARITHM ? shifted - constants[SUM] : EXP(shifted) * constants[SUM], call->alpha, call->beta);
 }
 
 #include "elementwise/reduce.cl"

@@ -84,8 +84,11 @@ impl Operation {
     }
 
     pub(super) fn program(&self, space: &Space, width: u64, lanes: impl Fn(usize) -> Lanes) -> Program {
+        // Only a GPU's wide accesses gain from pairs.
+        let pairs = if (0..self.bindings.len()).any(|slot| lanes(slot) == Lanes::Adjacent) { width / 2 } else { 0 };
         let operand = |(slot, Binding { name, tensor, .. }): (usize, &Binding)| {
-            format!("X({name}, {}, {slot}, {}) ", tensor.data_type(), lanes(slot) as u8)
+            let form = if pairs > 0 && tensor.data_type().size() == 2 { "PAIRED" } else { "SINGLY" };
+            format!("X({name}, {}, {slot}, {}, {form}) ", tensor.data_type(), lanes(slot) as u8)
         };
         space
             .define(self.program.clone())
@@ -93,6 +96,7 @@ impl Operation {
             .define("SCALARS(X)", String::from_iter(self.scalars.iter().map(|(name, _)| format!("X({name}) "))))
             .define("REAL", self.real())
             .define("WIDTH", width)
+            .define("PAIRS", pairs)
     }
 
     fn real(&self) -> &'static str {

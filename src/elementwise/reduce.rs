@@ -10,6 +10,9 @@ use crate::runtime::{Capabilities, Launch, Plan, Program};
 /// The most that a work-item adds up one after another. Rounding errors grow with it.
 const LONGEST_RUN: u64 = 256;
 
+/// Bytes of registers in which a work-item's loads may wait.
+const BATCH_BYTES: u64 = 64;
+
 /// Bytes of last-level cache that a compute unit can count on.
 const CACHE_PER_UNIT: f64 = 200e3;
 
@@ -45,7 +48,7 @@ struct Division {
 }
 
 /// How work-items share the sets.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Teams {
     group: u64,
     /// The work-items on one part of one set.
@@ -116,10 +119,18 @@ impl<'a> Walk<'a> {
         self.width * self.operation.bindings[0].tensor.data_type().size()
     }
 
-    /// Visits whose loads are issued together.
-    fn depth(&self) -> u64 {
-        let by_size = if self.vector_bytes() < VECTOR_BYTES { 8 } else { 4 };
-        if self.device.is_cpu { 1 } else { by_size / self.reduction.inputs.min(2) }
+    /// The most visits whose loads are issued together.
+    fn deepest(&self) -> u64 {
+        if self.device.is_cpu { 1 } else { BATCH_BYTES / self.vector_bytes().max(4) / self.reduction.inputs.min(2) }
+    }
+
+    /// The visits of one work-item.
+    fn run(&self, teams: Teams) -> u64 {
+        self.visits.div_ceil(teams.parts * teams.team)
+    }
+
+    fn depth(&self, teams: Teams) -> u64 {
+        self.run(teams).next_power_of_two().min(self.deepest())
     }
 
     fn blocks(&self, teams: Teams) -> u64 {
@@ -137,26 +148,28 @@ impl<'a> Walk<'a> {
         let usual = largest.min(256);
         // Neighbouring work-items must fill a stretch of memory between them.
         let columns = |bytes: u64| (bytes / self.vector_bytes()).min((self.sets / self.width).next_power_of_two());
-        let (fewest_teams, usual_teams) = if self.in_columns { (columns(64), columns(256)) } else { (1, 1) };
+        let teams_over = |bytes| if self.in_columns { columns(bytes) } else { 1 };
         let team_for = |run: u64, most: u64| self.visits.div_ceil(run).next_power_of_two().min(most.max(1));
 
         let mut choices = Vec::new();
-        for teams in [fewest_teams, fewest_teams.max(usual_teams / 2)] {
-            for batches in [1, 2, 4, 16] {
+        for teams in [32, 64, 128].map(teams_over) {
+            for run in [1, 2, 4, 8, 16, 32, 64] {
                 for most in [largest, largest / 2] {
-                    let team = team_for(batches * self.depth(), most / teams);
+                    let team = team_for(run, most / teams);
                     choices.push(Teams { group: (team * teams).clamp(usual, largest), team, parts: 1 });
                 }
             }
         }
-        let team = team_for(self.depth(), usual / usual_teams);
+        let team = team_for(self.deepest(), usual / teams_over(256));
         let whole = Teams { group: usual, team, parts: 1 };
         for waves in [1, 2, 4] {
             let groups = waves * self.device.compute_units * ITEMS_PER_UNIT / usual;
-            let parts = (groups / self.blocks(whole)).min(self.visits / (team * self.depth()));
+            let parts = (groups / self.blocks(whole)).min(self.visits / (team * self.deepest()));
             choices.push(Teams { parts: parts.max(self.visits.div_ceil(team * LONGEST_RUN)), ..whole });
         }
-        choices.retain(|teams| self.visits <= teams.parts * teams.team * LONGEST_RUN);
+        choices.retain(|&teams| self.run(teams) <= LONGEST_RUN);
+        choices.sort();
+        choices.dedup();
         choices
     }
 
@@ -176,7 +189,7 @@ impl<'a> Walk<'a> {
             .flag("IN_PARTS", teams.parts > 1)
             .flag("SHUFFLES", self.device.nvidia.is_some())
             .define("INNER_RANK", self.inner_rank)
-            .define("DEPTH", self.depth())
+            .define("DEPTH", self.depth(teams))
             .define("GROUP", teams.group)
             .define("MERGE_GROUP", merge_group)
     }
@@ -217,7 +230,9 @@ impl<'a> Walk<'a> {
                 plan.launches.push(launch(kernel, groups, group).buffer(partials).buffer(results));
             }
         }
-        plan.seconds = plan.launches.len() as f64 * self.device.launch_seconds() + self.streaming_seconds(teams);
+        // A short kernel takes longer to enqueue than to run.
+        let overhead = plan.launches.len() as f64 * self.device.launch_seconds();
+        plan.seconds = (overhead + self.streaming_seconds(teams)).max(2.5 * overhead);
         plan
     }
 
@@ -230,22 +245,23 @@ impl<'a> Walk<'a> {
         let run = self.visits as f64 / (teams.parts * teams.team) as f64;
 
         // The second pass finds some of its inputs in registers, and some in the cache at a fraction of the cost.
-        let held = if teams.parts == 1 { (self.depth() as f64 / run).min(1.0) } else { 0.0 };
-        let reuse_distance = if teams.parts == 1 { input_bytes * resident_groups / groups } else { input_bytes };
+        let (depth, bytes) = (self.depth(teams) as f64, self.operation.bytes());
+        let held = if teams.parts == 1 { (depth / run).min(1.0) } else { 0.0 };
+        let reuse_distance = if teams.parts == 1 { bytes * resident_groups / groups } else { bytes };
         let cached = (units * CACHE_PER_UNIT / reuse_distance).min(1.0);
-        let read_again = if self.reduction.applies { (1.0 - held) * (1.0 - 0.8 * cached) } else { 0.0 };
-        let seconds = (self.operation.bytes() + read_again * input_bytes) / device.bandwidth();
+        let read_again = if self.reduction.applies { (1.0 - held) * (1.0 - 0.7 * cached) } else { 0.0 };
+        let seconds = (bytes + read_again * input_bytes) / device.bandwidth();
         if device.is_cpu {
             return seconds;
         }
 
-        let in_flight = resident_groups * teams.group as f64 * run.min(self.depth() as f64) * visit_bytes;
+        let in_flight = resident_groups * teams.group as f64 * run.min(depth) * visit_bytes;
         let busy = (in_flight / (units * IN_FLIGHT_PER_UNIT)).min(2.0 * groups / units).min(1.0);
         // Memory idles while a team merges, unless other work-groups share its compute unit.
         let merges = (self.sets_per_item() as f64).sqrt() * f64::from(teams.team.ilog2());
-        let merging = 0.1 * merges / run * (teams.group as f64 / 256.0);
-        let stretch = (teams.group / teams.team * self.vector_bytes()) as f64;
-        let scattering = if self.in_columns { 16.0 / stretch } else { 0.0 };
+        let merging = 0.025 * self.reduction.state as f64 * merges / run * (teams.group as f64 / 256.0);
+        let stretch = self.vector_bytes() * if self.in_columns { teams.group / teams.team } else { teams.team };
+        let scattering = if self.in_columns { 10.0 } else { 20.0 } / stretch as f64;
         seconds / busy * (1.0 + merging + scattering)
     }
 }
