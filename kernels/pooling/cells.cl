@@ -5,16 +5,18 @@
 //   HAS_INDICES        indices are written or read
 //   BACKWARD           y holds dy, and x receives dx
 
-#include "common/types.cl"
+#include "common/words.cl"
 
 typedef STORED(TYPE) stored_t;
 typedef STORED(INDEX_TYPE) index_t;
-typedef VECTOR(STORED(TYPE), LANES) StoredValues;
-typedef VECTOR(STORED(INDEX_TYPE), LANES) StoredIndices;
+typedef PACKED(TYPE, LANES) PackedValues;
+typedef PACKED(INDEX_TYPE, LANES) PackedIndices;
 typedef VECTOR(float, LANES) Values;
 typedef VECTOR(uint, LANES) Codes;
 
 #define LANE(type, vector, lane) (((type*)&(vector))[lane])
+
+INLINE Values unpacked(PackedValues packed) { return WIDEN(TYPE, LANES, UNPACK(TYPE, LANES, packed)); }
 
 #define FINDS_MAX (IS_MAX && !BACKWARD)
 
@@ -23,7 +25,7 @@ typedef VECTOR(uint, LANES) Codes;
 #define NEUTRAL_f32 NEUTRAL
 #define NEUTRAL_f16 (FINDS_MAX ? 0x7fff : 0)
 #define NEUTRAL_bf16 NEUTRAL_f16
-#define STORED_NEUTRAL ((StoredValues)((stored_t)PASTE(NEUTRAL_, TYPE)))
+#define PACKED_NEUTRAL PACK(TYPE, LANES, (VECTOR(STORED(TYPE), LANES))((stored_t)PASTE(NEUTRAL_, TYPE)))
 
 // The maximum of a window that lies wholly in the padding.
 #define LOWEST PASTE(LOWEST_, TYPE)
@@ -60,13 +62,10 @@ typedef struct {
 #define NO_TOTAL ((Total){NO_CELL, (Values)(0)})
 
 INLINE Total accumulate(Total total, Cell next) {
+    if (!FINDS_MAX) next.value += total.lost;
     Cell cell = combine(total.cell, next);
-    return (Total){cell, total.lost + ((total.cell.value - cell.value) + next.value)};
-}
-
-INLINE Cell settle(Total total) {
-    if (!FINDS_MAX) total.cell.value += fabs(total.lost) < INFINITY ? total.lost : (Values)(0);
-    return total.cell;
+    Values lost = (total.cell.value - cell.value) + next.value;
+    return (Total){cell, fabs(lost) < INFINITY ? lost : (Values)(0)};
 }
 
 // OpenCL's division may be off by 2.5 ulp. One Newton step makes the mean of equal values equal to them.
@@ -74,5 +73,16 @@ INLINE float mean(float sum, float count) {
     float rough = sum / count, excess = fma(rough, count, -sum);
     return fabs(excess) < INFINITY ? rough - excess / count : rough;
 }
+
+// BLEND. A CPU's vectors of channels may overlap, and the `repeated` lanes must then not be blended a second time.
+#define BLEND_ONCE(lanes, to, values, repeated, alpha, beta)                 \
+    if (DEVICE_IS_CPU && (lanes) > 1 && (repeated) > 0 && (beta) != 0) {     \
+        VECTOR(float, lanes) copy = (values);                                \
+        NO_UNROLL for (int lane = (repeated); lane < (lanes); lane++) {      \
+            BLEND(TYPE, 1, (to) + lane, LANE(float, copy, lane), alpha, beta); \
+        }                                                                    \
+    } else {                                                                 \
+        BLEND(TYPE, lanes, to, values, alpha, beta);                         \
+    }
 
 #define OPERANDS BUFFER(x), BUFFER(y), BUFFER(indices), float alpha, float beta

@@ -19,6 +19,7 @@ kernel GROUP_SIZE(ITEMS) void pool_direct(Geometry given, Grid tiles, OPERANDS) 
         .source_strides = spatial(g.SOURCE_SIDE),
         .target_strides = spatial(g.TARGET_SIDE),
         .index_strides = spatial(g.indices),
+        .repeated = target.repeated,
         .alpha = alpha,
         .beta = beta,
     };

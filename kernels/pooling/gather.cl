@@ -46,16 +46,18 @@ kernel GROUP_SIZE(ITEMS) void pool_gather(Geometry given, Grid chunks, WindowStr
     Total total = NO_TOTAL;
     for (output.at.z = first.z; output.at.z < end.z; output.at.z++) {
         for (output.at.y = first.y; output.at.y < end.y; output.at.y++) {
+            Cell row = NO_CELL;
             for (output.at.x = first.x; output.at.x < end.x; output.at.x++) {
-                total = accumulate(total, (Cell){share(g, output, input.at, dy, indices), (Codes)(0)});
+                row.value += share(g, output, input.at, dy, indices);
             }
+            total = accumulate(total, row);
         }
     }
-    Values sum = settle(total).value;
+    Values sum = total.cell.value;
 #endif
     global stored_t* dx = OPEN(stored_t, x) + offset_of(input, g.x);
     if (ROW_LANES == 1 || (input.at.x >= 0 && input.at.x + LANES <= g.input.x)) {
-        BLEND(TYPE, LANES, dx, sum, alpha, beta);
+        BLEND_ONCE(LANES, dx, sum, input.repeated, alpha, beta);
         return;
     }
     UNROLL for (int lane = 0; lane < LANES; lane++) {

@@ -21,6 +21,8 @@ typedef struct {
 typedef struct {
     int image, channel;
     int3 at;
+    // For a vector of channels, how many of them also belong to the vector before it.
+    int repeated;
 } Place;
 
 INLINE long offset_of(Place place, Strides strides) {

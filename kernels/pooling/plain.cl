@@ -42,7 +42,7 @@ INLINE float pool(Geometry g, Place output, global const stored_t* x, global ind
     bool is_empty = any(window.end <= window.first);
     if (HAS_INDICES) indices[offset_of(output, g.indices)] = is_empty ? 0 : index_of(g, window, best);
     if (IS_MAX) return is_empty ? LOWEST : total.cell.value;
-    return mean(settle(total).value, weight_of(g, window));
+    return mean(total.cell.value, weight_of(g, window));
 }
 
 INLINE float gather(Geometry g, Place input, global const stored_t* dy, global const index_t* indices) {
@@ -57,7 +57,7 @@ INLINE float gather(Geometry g, Place input, global const stored_t* dy, global c
         float gradient = LOAD(TYPE, 1, dy + offset_of(output, g.y));
         total = accumulate(total, (Cell){IS_MAX ? gradient : mean(gradient, weight_of(g, window)), 0});
     }
-    return settle(total).value;
+    return total.cell.value;
 }
 
 kernel void pool_plain(Geometry g, ulong channels, ulong results, OPERANDS) {

@@ -7,14 +7,13 @@
 //   global   |..##|####|####|#...|        a run keeps its place within its first chunk
 //
 //   CHUNK   the elements in one wide access
-//   ASYNC   NVIDIA's asynchronous copies are available
 
 #include "pooling/grid.cl"
 #include "pooling/tile.cl"
 
 typedef VECTOR(float, CHUNK) ChunkValues;
-typedef VECTOR(STORED(TYPE), CHUNK) StoredChunk;
-typedef VECTOR(STORED(INDEX_TYPE), CHUNK) IndexChunk;
+typedef PACKED(TYPE, CHUNK) StoredChunk;
+typedef PACKED(INDEX_TYPE, CHUNK) IndexChunk;
 
 // How the sources, or the targets, of every block lie in local memory. Indices lie as y does.
 typedef struct {
@@ -30,7 +29,7 @@ typedef struct {
     // The chunk that holds the first element, that element's place in it, and the tensor's elements from there on.
     long base;
     int lead, room;
-    int run_length, chunks, global_slice_stride;
+    int runs, run_length, chunks, global_slice_stride;
     Divisor run_chunks;
 } Region;
 
@@ -45,10 +44,12 @@ INLINE Region region_of(int image, int images, int3 first, int3 end, int3 length
     region.run_chunks = staging.run_chunks;
     region.run_length = extent.y * region.strides.y;
     if (DEEP && region.strides.z != region.global_slice_stride) {
+        region.runs = extent.z;
         region.chunks = extent.z * staging.run_chunks.value;
     } else {
         region.run_length += (images - 1) * (int)strides.image + (extent.z - 1) * region.strides.z;
-        region.chunks = extent.y > 0 && extent.z > 0 ? (uint)(region.lead + region.run_length + CHUNK - 1) / CHUNK : 0;
+        region.runs = extent.y > 0 && extent.z > 0;
+        region.chunks = region.runs * DIVIDE_UP((uint)(region.lead + region.run_length), CHUNK);
     }
     return region;
 }
@@ -58,14 +59,14 @@ typedef struct {
     int in_global, in_local, first, end;
 } Chunk;
 
-INLINE Chunk chunk_of(Region region, uint number) {
-    int run = 0;
-    if (DEEP && region.strides.z != region.global_slice_stride) {
-        run = quotient(number, region.run_chunks);
-        number -= run * region.run_chunks.value;
-    }
+INLINE Chunk chunk_in_run(Region region, int run, int number) {
     int start = region.lead + run * region.global_slice_stride, first = (start & (CHUNK - 1)) - number * CHUNK;
     return (Chunk){start - first, region.lead + run * region.strides.z - first, first, first + region.run_length};
+}
+
+INLINE Chunk chunk_of(Region region, uint number) {
+    int run = DEEP && region.runs > 1 ? quotient(number, region.run_chunks) : 0;
+    return chunk_in_run(region, run, number - run * region.run_chunks.value);
 }
 
 INLINE int local_offset(Region region, Strides strides, Place place, int3 at) {
@@ -73,7 +74,7 @@ INLINE int local_offset(Region region, Strides strides, Place place, int3 at) {
     return AT(region.lead + place.image * (int)strides.image + place.channel, at, region.strides);
 }
 
-#if ASYNC
+#if NVIDIA_ARCH >= 80
 #define COPY_ASYNC(level, bytes, to, from) \
     __asm__ volatile("cp.async." level ".shared.global [%0], [%1], " #bytes ";" ::"r"((uint)(ulong)(to)), "l"(from) : "memory")
 #define COPY_CHUNK(type, to, from)                                                                    \
@@ -108,23 +109,27 @@ INLINE void fill(Region region, local stored_t* staged, global const stored_t* s
     AWAIT_COPIES();
 }
 
-INLINE void flush(Region region, local const float* staged, global stored_t* targets, local const index_t* staged_indices,
-                  global index_t* indices, float alpha, float beta) {
+INLINE void flush(Region region, local const float* staged, global stored_t* targets,
+                  local const index_t* staged_indices, global index_t* indices, float alpha, float beta) {
     targets += region.base, indices += region.base;
     NO_UNROLL for (int number = get_local_id(0); number < region.chunks; number += ITEMS) {
         Chunk chunk = chunk_of(region, number);
-        if (chunk.first <= 0 && chunk.end >= CHUNK) {
-            BLEND(TYPE, CHUNK, targets + chunk.in_global, *(local const ChunkValues*)(staged + chunk.in_local), alpha, beta);
-            if (HAS_INDICES && !BACKWARD) {
-                *(global IndexChunk*)(indices + chunk.in_global) = *(local const IndexChunk*)(staged_indices + chunk.in_local);
-            }
-            continue;
+        if (chunk.first > 0 || chunk.end < CHUNK) continue;
+        ChunkValues values = *(local const ChunkValues*)(staged + chunk.in_local);
+        BLEND(TYPE, CHUNK, targets + chunk.in_global, values, alpha, beta);
+        if (HAS_INDICES && !BACKWARD) {
+            *(global IndexChunk*)(indices + chunk.in_global) = *(local const IndexChunk*)(staged_indices + chunk.in_local);
         }
-        // Another block owns the rest of this chunk.
-        NO_UNROLL for (int i = max(chunk.first, 0); i < min(chunk.end, CHUNK); i++) {
-            BLEND(TYPE, 1, targets + chunk.in_global + i, staged[chunk.in_local + i], alpha, beta);
-            if (HAS_INDICES && !BACKWARD) indices[chunk.in_global + i] = staged_indices[chunk.in_local + i];
-        }
+    }
+    // Other blocks own part of a run's first and last chunks. Each element there gets an item, from the last item down.
+    NO_UNROLL for (uint number = ITEMS - 1 - get_local_id(0); number < region.runs * 2 * CHUNK; number += ITEMS) {
+        int run = DEEP ? number / (2 * CHUNK) : 0, lane = number % CHUNK, is_last = number & CHUNK;
+        Chunk chunk = chunk_in_run(region, run, 0);
+        if (is_last && chunk.end <= CHUNK) continue;
+        if (is_last) chunk = chunk_in_run(region, run, (uint)(chunk.end - 1) / CHUNK);
+        if (lane < chunk.first || lane >= chunk.end || (chunk.first <= 0 && chunk.end >= CHUNK)) continue;
+        BLEND(TYPE, 1, targets + chunk.in_global + lane, staged[chunk.in_local + lane], alpha, beta);
+        if (HAS_INDICES && !BACKWARD) indices[chunk.in_global + lane] = staged_indices[chunk.in_local + lane];
     }
 }
 

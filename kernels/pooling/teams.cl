@@ -92,7 +92,7 @@ INLINE Result pool_share(Geometry g, Teams teams, Place output, uint number, uin
     bool is_first = number == 0;
     Total total = NO_TOTAL;
     for (; number < teams.chunks; number += BATCH * step) {
-        StoredValues stored[BATCH];
+        PackedValues packed[BATCH];
         int3 at[BATCH];
         UNROLL for (int k = 0; k < BATCH; k++) {
             uint rest = number + k * step;
@@ -102,21 +102,21 @@ INLINE Result pool_share(Geometry g, Teams teams, Place output, uint number, uin
             long row = base + at[k].z * g.x.z + at[k].y * g.x.y;
             at[k].x = chunk_start(row, chunk);
             long offset = row + at[k].x * g.x.x;
-            stored[k] = STORED_NEUTRAL;
+            packed[k] = PACKED_NEUTRAL;
             bool is_safe = ROW_LANES == 1 || offset < whole_chunks_end;
             if (is_safe & (at[k].x < extent.x) & (at[k].y < extent.y) & (at[k].z < extent.z)) {
-                stored[k] = LOAD_STORED(TYPE, LANES, x + offset);
+                packed[k] = LOAD_PACKED(TYPE, LANES, x + offset);
             }
         }
         Cell batch;
         UNROLL for (int k = 0; k < BATCH; k++) {
-            Cell cell = {WIDEN(TYPE, LANES, stored[k]), code_of(g, corner.at + at[k]) + lane_steps()};
+            Cell cell = {unpacked(packed[k]), code_of(g, corner.at + at[k]) + lane_steps()};
             if (ROW_LANES > 1) cell.value = (uint)at[k].x + lane_steps() < (uint)extent.x ? cell.value : (Values)(NEUTRAL);
             batch = k == 0 ? cell : combine(batch, cell);
         }
         total = accumulate(total, batch);
     }
-    Result result = join_lanes(settle(total));
+    Result result = join_lanes(total.cell);
 #if ROW_LANES > 1
     // Where x ends within a chunk, that chunk was left out. It is part of the last row.
     Place last = {corner.image, corner.channel, corner.at + (int3)(0, extent.y - 1, extent.z - 1)};
@@ -141,7 +141,7 @@ INLINE void finish(Geometry g, Place output, Result result, global stored_t* y, 
     } else if (!is_within(0, extent)) {
         result.value = LOWEST, index = 0;
     }
-    BLEND(TYPE, RESULT_LANES, y + offset_of(output, g.y), result.value, alpha, beta);
+    BLEND_ONCE(RESULT_LANES, y + offset_of(output, g.y), result.value, output.repeated, alpha, beta);
     if (HAS_INDICES) STORE(INDEX_TYPE, RESULT_LANES, indices + offset_of(output, g.indices), index);
 }
 
@@ -160,6 +160,7 @@ kernel GROUP_SIZE(ITEMS) void pool_teams(Geometry given, Grid windows, Teams tea
     Result result = join_team(teams, seat, own, values, codes);
     if (seat.member > 0 || seat.window >= windows.count) return;
     if (teams.parts > 1) {
+        if (!HAS_INDICES) result.code = 0;
         OPEN(Result, parts)[part * windows.count + seat.window] = result;
     } else {
         finish(g, output, result, OPEN(stored_t, y), OPEN(index_t, indices), alpha, beta);

@@ -51,8 +51,8 @@ typedef float target_t;
 #else
 #define SPACE global
 typedef stored_t target_t;
-#define READ(tag, from) LOAD_STORED(tag, LANES, from)
-#define WRITE_VALUES(tile, to, values) BLEND(TYPE, LANES, to, values, tile.alpha, tile.beta)
+#define READ(tag, from) LOAD_PACKED(tag, LANES, from)
+#define WRITE_VALUES(tile, to, values) BLEND_ONCE(LANES, to, values, tile.repeated, tile.alpha, tile.beta)
 #define WRITE_INDICES(to, codes) STORE(INDEX_TYPE, LANES, to, codes)
 #endif
 
@@ -63,6 +63,7 @@ typedef struct {
     SPACE target_t* targets;
     SPACE index_t* indices;
     int3 source_strides, target_strides, index_strides;
+    int repeated;
     float alpha, beta;
 } Tile;
 
@@ -89,9 +90,9 @@ INLINE int3 spatial(Strides strides) { return (int3)((int)strides.x, (int)stride
 #define AT(pointer, at, strides) ((pointer) + ((at).z * (strides).z + (at).y * (strides).y) + (at).x * (strides).x)
 
 INLINE Values read_source(Geometry g, Tile tile, int3 at) {
-    StoredValues stored = STORED_NEUTRAL;
-    if (is_within(tile.first_source + at, g.SOURCE_LENGTHS)) stored = READ(TYPE, AT(tile.sources, at, tile.source_strides));
-    return WIDEN(TYPE, LANES, stored);
+    PackedValues packed = PACKED_NEUTRAL;
+    if (is_within(tile.first_source + at, g.SOURCE_LENGTHS)) packed = READ(TYPE, AT(tile.sources, at, tile.source_strides));
+    return unpacked(packed);
 }
 
 INLINE void write_target(Geometry g, Tile tile, int3 at, Cell cell) {
@@ -117,9 +118,9 @@ INLINE void pool_tile(Geometry g, Tile tile) {
     EACH(z, SOURCES(z)) EACH(y, SOURCES(y)) EACH(x, SOURCES(x)) {
         int3 at = (int3)(x, y, z), start = (at - (BY_AXIS(REACH) - 1)) * g.stride;
         Values gradient = read_source(g, tile, at);
-        StoredIndices index = 0;
+        PackedIndices index = 0;
         if (is_within(tile.first_source + at, g.output)) index = READ(INDEX_TYPE, AT(tile.indices, at, tile.index_strides));
-        Codes code = CONVERT(uint, LANES, index);
+        Codes code = CONVERT(uint, LANES, UNPACK(INDEX_TYPE, LANES, index));
         // Only the part of the window that meets the tile.
         EACH(k, MIN(SIZE(z), TARGETS(z))) EACH(j, MIN(SIZE(y), TARGETS(y))) EACH(i, MIN(SIZE(x), TARGETS(x))) {
             int3 target = (int3)(MAX(start.x, 0) + i, MAX(start.y, 0) + j, MAX(start.z, 0) + k);

@@ -33,7 +33,7 @@ impl Solver<Pooling> for Direct {
 }
 
 fn plan(shape: &Shape, tile: Tile, device: &Capabilities) -> Result<Plan, Refusal> {
-    let grid = Grid::new(shape.images, shape.channels / tile.lanes, tile.counts())?;
+    let grid = Grid::new(shape.images, shape.channels, tile.lanes, tile.counts())?;
     let (count, items) = (u64::from(grid.count), group_items(device, 128));
     let launch =
         Launch::new(tile.program("pooling/direct.cl", items, false), "pool_direct", count.div_ceil(items), items);

@@ -23,7 +23,7 @@ impl Solver<Pooling> for Gather {
         let lanes = shape.channel_or_row_lanes(device, width.input);
         let (channel_lanes, row_lanes) = if shape.is_channels_last() { (lanes, 1) } else { (1, lanes) };
         let chunks = [depth.input, height.input, shape.chunks_in(width.input, 0, row_lanes)];
-        let grid = Grid::new(shape.images, shape.channels / channel_lanes, chunks)?;
+        let grid = Grid::new(shape.images, shape.channels, channel_lanes, chunks)?;
         let (count, items) = (u64::from(grid.count), group_items(device, 256));
         let program = shape.grid_program("pooling/gather.cl", lanes, items).flag("ONE_WINDOW", shape.is_one_window());
         let launch = Launch::new(program, "pool_gather", count.div_ceil(items), items);

@@ -37,13 +37,20 @@ pub struct Grid {
     channels: Divisor,
     along: [Divisor; 3],
     pub count: u32,
+    last_channel: u32,
 }
 
 impl Grid {
-    pub fn new(images: u64, channels: u64, along: [u64; 3]) -> Result<Self, Refusal> {
-        let count = along.into_iter().fold(images * channels, u64::saturating_mul);
+    pub fn new(images: u64, channels: u64, lanes: u64, along: [u64; 3]) -> Result<Self, Refusal> {
+        let vectors = channels.div_ceil(lanes);
+        let count = along.into_iter().fold(images * vectors, u64::saturating_mul);
         needs(count < Divisor::LIMIT, "there are 2^31 pieces of work or more")?;
-        Ok(Self { channels: Divisor::new(channels), along: along.map(Divisor::new), count: count as u32 })
+        Ok(Self {
+            channels: Divisor::new(vectors),
+            along: along.map(Divisor::new),
+            count: count as u32,
+            last_channel: (channels - lanes) as u32,
+        })
     }
 }
 
@@ -106,6 +113,13 @@ impl<'a> Shape<'a> {
         self
     }
 
+    /// Takes the rows of a 2-D image for slices, and its columns for rows of one cell.
+    pub fn sideways(mut self) -> Self {
+        self.axes.rotate_left(1);
+        self.strides.iter_mut().for_each(|strides| strides.along.rotate_left(1));
+        self
+    }
+
     pub fn is_backward(&self) -> bool {
         self.problem.direction() == Direction::Backward
     }
@@ -148,8 +162,11 @@ impl<'a> Shape<'a> {
         if !self.is_channels_last() || self.strides.iter().any(|strides| strides.channel != 1) {
             return 1;
         }
+        if device.is_cpu {
+            return self.widest_lanes(device).min(1 << self.channels.ilog2());
+        }
         let mut multiples = self.channels | self.widest_lanes(device);
-        for (operand, strides) in self.strides.iter().enumerate().filter(|_| !device.is_cpu) {
+        for (operand, strides) in self.strides.iter().enumerate() {
             let [depth, height, width] =
                 self.axes.map(|axis| if operand == Pooling::X { axis.input } else { axis.output });
             let axes =

@@ -11,6 +11,8 @@ use crate::solver::{Refusal, Solver, needs};
 /// The largest chunk: eight 64-bit indices.
 const ALIGNMENT: u64 = 64;
 
+const LONG_ROW_BYTES: u64 = 1536;
+
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 struct Staging {
@@ -44,19 +46,33 @@ impl Solver<Pooling> for Staged {
     }
 
     fn plans(&self, problem: &Pooling, device: &Capabilities) -> Result<Vec<Plan>, Refusal> {
+        needs(!device.is_cpu, "a CPU's local memory is no faster than its caches")?;
         let shape = packed(Shape::narrow(problem)?)?;
         needs(shape.channel_lanes(device) < shape.widest_lanes(device), "whole vectors of channels need no staging")?;
-        let mut plans = Vec::new();
-        for tile in Tile::all(&shape, device, [&[1, 2, 4], &[1, 2, 4, 5, 7], &[1, 2, 3, 5]], 1)? {
-            for (items, kilobytes) in [(128, 12), (128, 24), (256, 44)] {
-                let (items, budget) = (group_items(device, items), device.local_bytes.min(kilobytes << 10));
-                let blocks = Block::all(&shape, tile, items, budget);
-                let best = blocks.map(|block| (block.seconds(device), block)).min_by(|a, b| a.0.total_cmp(&b.0));
-                plans.extend(best.and_then(|(_, block)| block.plan(device, kilobytes).ok()));
-            }
+        let mut plans = plans_for(&shape, device, [&[1, 2, 4], &[1, 2, 4, 5, 7], &[1, 2, 3, 5]], "")?;
+        // A block spans whole rows, so long ones are better cut as if they were slices.
+        let row_bytes = shape.strides[Pooling::X].along[1] * shape.element_bytes();
+        if !shape.is_deep() && row_bytes >= LONG_ROW_BYTES {
+            let sideways = packed(shape.sideways())?;
+            plans.extend(plans_for(&sideways, device, [&[1, 2, 4], &[1, 3, 7], &[1]], " sideways")?);
         }
         needs(!plans.is_empty(), "the rows do not fit in local memory").map(|()| plans)
     }
+}
+
+/// For each tile and each size of group, the best block.
+fn plans_for(shape: &Shape, device: &Capabilities, steps: [&[u64]; 3], suffix: &str) -> Result<Vec<Plan>, Refusal> {
+    let mut plans = Vec::new();
+    for tile in Tile::all(shape, device, steps, 1)? {
+        for (items, kilobytes) in [(128, 12), (128, 24), (256, 44)] {
+            let (items, budget) = (group_items(device, items), device.local_bytes.min(kilobytes << 10));
+            let blocks = Block::all(shape, tile, items, budget);
+            let best = blocks.map(|block| (block.seconds(device), block)).min_by(|a, b| a.0.total_cmp(&b.0));
+            let variant = format!("{} in {kilobytes}K{suffix}", tile.name());
+            plans.extend(best.and_then(|(_, block)| block.plan(device, variant).ok()));
+        }
+    }
+    Ok(plans)
 }
 
 /// Checks that every tensor is packed as images, depth, height, width, channels, and sets the strides that mean nothing.
@@ -164,13 +180,10 @@ impl<'a> Block<'a> {
         // The rows that two blocks share come from the cache the second time.
         let repeated = (groups * sources * shape.element_bytes()) as f64
             - shape.problem.tensors()[1 - shape.problem.output()].bytes() as f64;
-        let seconds =
-            seconds(device, groups * self.items, instructions, shape.problem.bytes() + 0.3 * repeated.max(0.0));
-        // Copies between caches gain a CPU nothing.
-        if device.is_cpu { 4.0 * seconds } else { seconds }
+        seconds(device, groups * self.items, instructions, shape.problem.bytes() + 0.3 * repeated.max(0.0))
     }
 
-    fn plan(&self, device: &Capabilities, kilobytes: u64) -> Result<Plan, Refusal> {
+    fn plan(&self, device: &Capabilities, variant: String) -> Result<Plan, Refusal> {
         let (shape, counts @ [_, along_depth, along_height]) = (self.shape, self.counts());
         let groups = counts.iter().product();
         needs(groups < Divisor::LIMIT, "there are 2^31 blocks or more")?;
@@ -182,7 +195,7 @@ impl<'a> Block<'a> {
         let blocks = Blocks {
             along_height: Divisor::new(along_height),
             along_depth: Divisor::new(along_depth),
-            tiles: Grid::new(1, shape.channels, self.tiles)?,
+            tiles: Grid::new(1, shape.channels, 1, self.tiles)?,
             images_each: self.images as u32,
             images: shape.images as u32,
             source,
@@ -191,9 +204,8 @@ impl<'a> Block<'a> {
             indices_at: (sources + targets) as u32,
         };
         let program = self.tile.program("pooling/staged.cl", self.items, true).define("CHUNK", self.chunk());
-        let program = program.flag("ASYNC", device.nvidia.is_some_and(|capability| capability >= (8, 0)));
         let launch = Launch::new(program, "pool_staged", groups, self.items);
         let launch = shape.launch(launch, |launch| launch.value(blocks).local(self.local_bytes()));
-        Ok(Plan::single(format!("{} in {kilobytes}K", self.tile.name()), launch, self.seconds(device)))
+        Ok(Plan::single(variant, launch, self.seconds(device)))
     }
 }

@@ -70,7 +70,7 @@ impl<'a> Work<'a> {
         let row_chunks = shape.chunks_in(run, if width.output > 1 { width.stride | width.pad } else { 0 }, row_lanes);
         let chunks = (slices * rows).saturating_mul(row_chunks);
         needs(chunks < COORDINATE_LIMIT, "a window has 2^30 chunks or more")?;
-        let windows = Grid::new(shape.images, shape.channels / result_lanes, shape.axes.map(|axis| axis.output))?;
+        let windows = Grid::new(shape.images, shape.channels, result_lanes, shape.axes.map(|axis| axis.output))?;
         // Joining a team takes a float and a code for each lane of each item.
         let items = group_items(device, if device.is_cpu { 8 } else { 256 });
         let items = items.min(1 << (device.local_bytes / (8 * result_lanes)).max(1).ilog2());

@@ -47,6 +47,7 @@ impl Program {
     /// One self-contained text: the definitions, then the file with each `#include "..."` expanded once.
     pub fn source(&self, device: &Capabilities) -> String {
         let mut text = format!("#define DEVICE_IS_CPU {}\n", u8::from(device.is_cpu));
+        let _ = writeln!(text, "#define NVIDIA_ARCH {}", device.nvidia.map_or(0, |(major, minor)| 10 * major + minor));
         for (name, value) in &self.defines {
             let _ = writeln!(text, "#define {name} {value}");
         }

@@ -185,6 +185,19 @@ fn staged_blocks_of_every_kind() {
 }
 
 #[test]
+fn long_rows_are_staged_in_pieces() {
+    for direction in [Direction::Forward, Direction::Backward] {
+        for_all(6, (1..4_u64, 1..12_u64, 400..3000_u64), |(channels, height, width)| {
+            let (indices, layouts) = (Some((IndexMode::Image, DataType::U32)), [Layout::ChannelsLast; 3]);
+            let layer = Layer { indices, layouts, ..Layer::new(Mode::Max, &[2, channels, height, width], [3, 1, 2]) };
+            let trial = trial(&layer, direction, [1.0, 1.0], width);
+            let plans = plans(&trial.problem, 1);
+            check_plan(&trial, plans.iter().find(|plan| plan.plan.variant == "1x3x1 in 12K sideways").unwrap());
+        });
+    }
+}
+
+#[test]
 fn huge_windows_lose_nothing_however_they_are_shared() {
     for layout in [Layout::ChannelsFirst, Layout::ChannelsLast] {
         let layer = Layer { layouts: [layout; 3], ..Layer::global(Mode::Average, &[1, 4, 411, 401]) };
