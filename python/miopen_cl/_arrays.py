@@ -2,7 +2,6 @@
 
 import functools
 import sys
-import threading
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -58,22 +57,16 @@ def _dense_strides(shape: Shape, step: int, model: Shape | None) -> Shape:
     return tuple(strides)
 
 
-class _Handles(threading.local):
-    """A handle serves one thread. It retains its queue, so a cached address is never another queue's."""
-
-    def __init__(self) -> None:
-        self.default = functools.cache(Handle)
-        self.on_queue = functools.lru_cache(16)(Handle)
-
-
-_HANDLES = _Handles()
+_default_handle = functools.cache(Handle)
+# A handle retains its queue, so a cached address is never another queue's.
+_handle_on = functools.lru_cache(16)(Handle)
 
 
 class HostCall:
     """A call on NumPy arrays, which are copied to the default device and back."""
 
     def __init__(self, inputs: tuple[Any, ...], out: Any) -> None:
-        self.handle = _HANDLES.default()
+        self.handle = _default_handle()
         self.inputs: tuple[Any, ...] = tuple(map(self._dense, inputs))
         self._out = out
 
@@ -107,10 +100,10 @@ class DeviceCall:
     """A call on PyOpenCL arrays, in place on the first one's queue, and in order with the events of all."""
 
     def __init__(self, inputs: tuple[Any, ...], out: Any) -> None:
-        self._queue = inputs[0].queue
+        self._pyopencl, self._queue = sys.modules["pyopencl"], inputs[0].queue
         if self._queue is None:
             raise ValueError("the first array has no queue")
-        self.handle = _HANDLES.on_queue(self._queue.int_ptr)
+        self.handle = _handle_on(self._queue.int_ptr)
         self.inputs = inputs
         self._out = out
 
@@ -129,17 +122,18 @@ class DeviceCall:
         for array in (*self.inputs, self._out):
             data = array.base_data
             if array.offset and not whole_buffers:
-                data = data.get_sub_region(array.offset, data.size - array.offset)
+                # A memory pool's blocks have no `get_sub_region` of their own.
+                data = self._pyopencl.Buffer.from_int_ptr(data.int_ptr)[array.offset :]
                 self._regions.append(data)
             addresses.append(None if data is None else data.int_ptr)
             pending += array.events
         if pending:
-            sys.modules["pyopencl"].enqueue_barrier(self._queue, wait_for=pending)
+            self._pyopencl.enqueue_barrier(self._queue, wait_for=pending)
         return addresses
 
     def finish(self) -> Any:
         # The marker follows every event that it replaces.
-        self._out.events[:] = [sys.modules["pyopencl"].enqueue_marker(self._queue)]
+        self._out.events[:] = [self._pyopencl.enqueue_marker(self._queue)]
         return self._out
 
 

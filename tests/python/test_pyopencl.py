@@ -42,9 +42,11 @@ def test_gemm_refuses_a_view_that_blas_cannot_describe(queue, integers):
         miopen_cl.gemm(a, a)
 
 
-def test_a_tensor_may_start_inside_its_buffer(queue, integers):
+@pytest.mark.parametrize("is_pooled", [False, True])
+def test_a_tensor_may_start_inside_its_buffer(queue, integers, is_pooled):
     x = integers(3, 4, 16, 16)
-    assert_array_equal(miopen_cl.pool(to_device(queue, x)[1:], 2).get(), miopen_cl.pool(x[1:], 2))
+    allocator = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(queue)) if is_pooled else None
+    assert_array_equal(miopen_cl.pool(to_device(queue, x, allocator)[1:], 2).get(), miopen_cl.pool(x[1:], 2))
 
 
 def test_a_call_waits_for_events_from_another_queue(queue, integers):
