@@ -7,7 +7,7 @@ from pathlib import Path
 from . import LIBRARY, ROOT
 
 
-def output_of(source: str) -> str:
+def output_of(source: str, given: str = "") -> str:
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "program")
         # Cargo's output does not bear its soname.
@@ -27,4 +27,4 @@ def output_of(source: str) -> str:
             *libraries,
         )
         subprocess.run(command, input=source, text=True, check=True)
-        return subprocess.run([program], stdout=subprocess.PIPE, text=True, check=True).stdout
+        return subprocess.run([program], input=given, stdout=subprocess.PIPE, text=True, check=True).stdout

@@ -230,9 +230,9 @@ impl<'a> Walk<'a> {
                 plan.launches.push(launch(kernel, groups, group).buffer(partials).buffer(results));
             }
         }
-        // A short kernel takes longer to enqueue than to run.
-        let overhead = plan.launches.len() as f64 * self.device.launch_seconds();
-        plan.seconds = (overhead + self.streaming_seconds(teams)).max(2.5 * overhead);
+        // A short kernel takes longer to enqueue than to run, so each further launch costs more than the first.
+        let launches = 1.0 + 2.0 * (plan.launches.len() - 1) as f64;
+        plan.seconds = launches * self.device.launch_seconds() + self.streaming_seconds(teams);
         plan
     }
 
