@@ -9,7 +9,7 @@ use crate::solver::{Refusal, needs};
 use crate::tensor::DataType;
 
 /// Building a plan takes far longer than estimating it, so only the likeliest are built.
-const MOST_PLANS: usize = 40;
+const MOST_PLANS: usize = 400;
 
 /// Plans for a run of products that have their types in common.
 pub type Engine = fn(&[Product], Splitting, &Capabilities) -> Result<Vec<Plan>, Refusal>;

@@ -4,20 +4,17 @@
 #include "matmul/nvidia/pieces.cl"
 #include "matmul/nvidia/staging.cl"
 
-// These keep a warp's reads on different banks.
-#define A_PAD (A_ALONG_ROWS ? 4 : 8)
-
 typedef struct {
     uint words[3][SLICES][4];
 } Pieces;
 
-INLINE Pieces read_pieces(local const float* tile, uint first_row, uint item) {
-    tile += padded_offset(A_ALONG_ROWS, TILE_M, A_PAD, first_row + fragment_row(item), fragment_column(item));
+INLINE Pieces read_pieces(local const uchar* tile, uint first_row, uint item) {
     Pieces pieces;
     UNROLL for (uint i = 0; i < 4 * SLICES; i++) {
-        local const float* first = tile + padded_offset(A_ALONG_ROWS, TILE_M, A_PAD, i % 2 * 8, i / 2 * 8);
+        const uint row = first_row + fragment_row(item) + i % 2 * 8, k = fragment_column(item) + i / 2 * 8;
+        local const float* first = &READ_STAGED(float, tile, A_ALONG_ROWS, TILE_M, row, k);
         uint words[3];
-        split_pair(A_ALONG_ROWS ? (float2)(first[0], first[TILE_M + A_PAD]) : *(local const float2*)first, false, words);
+        split_pair(A_ALONG_ROWS ? (float2)(first[0], first[TILE_M]) : *(local const float2*)first, false, words);
         UNROLL for (uint piece = 0; piece < 3; piece++) pieces.words[piece][i / 4][i % 4] = words[piece];
     }
     return pieces;

@@ -18,8 +18,6 @@
 #if PIECES == 3
 #include "matmul/nvidia/fragments.cl"
 #include "matmul/nvidia/recompute.cl"
-#else
-#define A_PAD SWIZZLED
 #endif
 
 #define MULTIPLIERS (TILE_M / BAND)
@@ -30,15 +28,14 @@
 #define BAND_BARRIER(multiplier) (2 + (multiplier))
 #define ORDER_BARRIER(multiplier) (8 + (multiplier))
 
-#define B_PAD 4
 #define B_PIECE_BYTES (TILE_N * LINE_BYTES)
-#define A_BYTES (PIECES == 3 ? PADDED_BYTES(A_ALONG_ROWS, TILE_M, A_PAD) : TILE_M * LINE_BYTES)
+#define A_BYTES STAGED_BYTES(TILE_M)
 
 typedef struct {
     // Swizzled tiles must start on a multiple of 1024 bytes, so they come first.
     uchar b[STAGES][PIECES * B_PIECE_BYTES];
     uchar a[STAGES][A_BYTES];
-    uchar b_staged[STAGES][HAS_SPLITTER ? PADDED_BYTES(B_ALONG_ROWS, TILE_N, B_PAD) : 16];
+    uchar b_staged[STAGES][HAS_SPLITTER ? STAGED_BYTES(TILE_N) : 16];
     BandStorage bands[MULTIPLIERS];
     ulong loaded[STAGES];
     ulong split[STAGES];
@@ -80,9 +77,10 @@ INLINE void run_loader(local Shared* shared, Loader a, Loader b, Images images, 
             if ((!A_PACKED || !B_PACKED) && step % STEPS_PER_HALF == 0) meet(LOADER_BARRIER, LOADERS);
             await(&shared->emptied[turn.stage], turn.parity);
             if (ANY_PACKED && me == 0) copy_packed(shared, turn.stage, images, tiling, work, step);
-            if (!B_PACKED && PIECES == 3) stage_tile(b, B_PAD, work, step, me, shared->b_staged[turn.stage]);
-            if (!B_PACKED && PIECES == 1) stage_tile(b, SWIZZLED, work, step, me, shared->b[turn.stage]);
-            if (!A_PACKED) stage_tile(a, A_PAD, work, step, me, shared->a[turn.stage]);
+#ifndef NO_LOAD
+            if (!B_PACKED) stage_tile(b, work, step, me, HAS_SPLITTER ? shared->b_staged[turn.stage] : shared->b[turn.stage]);
+            if (!A_PACKED) stage_tile(a, work, step, me, shared->a[turn.stage]);
+#endif
             if (ANY_ASYNCHRONOUS) arrive_after_copies(&shared->loaded[turn.stage]);
             if (ANY_SYNCHRONOUS) publish_writes(), arrive_as_warp(&shared->loaded[turn.stage], me);
         }
@@ -102,13 +100,15 @@ INLINE void run_splitter(local Shared* shared, Tiling tiling, uint me) {
             UNROLL for (uint first = 0; first < TILE_N; first += 32) {
                 const uint row = first + me % 32;
                 if (TILE_N % 32 != 0 && row >= TILE_N) break;
-                local const float* staged =
-                    (local const float*)shared->b_staged[turn.stage] + padded_offset(B_ALONG_ROWS, TILE_N, B_PAD, row, k);
                 float values[8];
                 UNROLL for (uint i = 0; i < 8; i += 4) {
-                    const uint pitch = TILE_N + B_PAD;
-                    float4 quad = B_ALONG_ROWS ? (float4)(staged[i * pitch], staged[(i + 1) * pitch], staged[(i + 2) * pitch], staged[(i + 3) * pitch])
-                                               : *(local const float4*)(staged + i);
+                    local const uchar* tile = shared->b_staged[turn.stage];
+#if B_ALONG_ROWS
+#define STAGED(j) READ_STAGED(float, tile, true, TILE_N, row, k + i + j)
+                    float4 quad = (float4)(STAGED(0), STAGED(1), STAGED(2), STAGED(3));
+#else
+                    float4 quad = READ_STAGED(float4, tile, false, TILE_N, row, k + i);
+#endif
                     values[i] = quad.x, values[i + 1] = quad.y, values[i + 2] = quad.z, values[i + 3] = quad.w;
                 }
                 uint4 chunks[3];
@@ -132,7 +132,10 @@ INLINE void accumulate(local Shared* shared, Turn* turn, uint steps, uint multip
     UNROLL for (uint i = 0; i < SUMS; i++) sums[i] = products[i] = 0;
     NO_UNROLL for (; steps > 0; steps--, *turn = next_turn(*turn)) {
         await(HAS_SPLITTER ? &shared->split[turn->stage] : &shared->loaded[turn->stage], turn->parity);
-        Pieces a = read_pieces((local const float*)shared->a[turn->stage], multiplier * BAND, me);
+        Pieces a = read_pieces(shared->a[turn->stage], multiplier * BAND, me);
+#ifdef NO_SPLIT
+        UNROLL for (uint i = 0; i < 12 * SLICES; i++) a.words[i / 4 / SLICES][i / 4 % SLICES][i % 4] = 0x3f803f80 + (me * 0x9e3779b9 * (i+1) & 0x807f807f);
+#endif
         // Keeps the splitting out of the turn.
         UNROLL for (uint i = 0; i < 12 * SLICES; i++) __asm__ volatile("" : "+r"(a.words[i / 4 / SLICES][i / 4 % SLICES][i % 4]));
         const uint b = local_address(shared->b[turn->stage]);

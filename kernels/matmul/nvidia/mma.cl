@@ -16,21 +16,9 @@
 #define BANDS (TILE_M / BAND / 2)
 #define IS_DOUBLE (TILE_K == 16)
 
-#if IS_DOUBLE
-#define A_PAD 4
-#define B_PAD 4
-#elif PIECES == 3
-#define B_PAD SWIZZLED
-#else
-#define A_PAD SWIZZLED
-#define B_PAD SWIZZLED
-#endif
-
-#define TILE_BYTES(along_rows, rows, pad) ((pad) == SWIZZLED ? PIECES * (rows) * LINE_BYTES : PADDED_BYTES(along_rows, rows, pad))
-
 typedef struct {
-    uchar b[TILE_BYTES(B_ALONG_ROWS, TILE_N, B_PAD)];
-    uchar a[TILE_BYTES(A_ALONG_ROWS, TILE_M, A_PAD)];
+    uchar b[B_PACKED ? PIECES * TILE_N * LINE_BYTES : STAGED_BYTES(TILE_N)];
+    uchar a[STAGED_BYTES(TILE_M)];
 } Stage;
 
 typedef union {
@@ -40,21 +28,17 @@ typedef union {
 
 #if IS_DOUBLE
 
-INLINE double read_double(local const uchar* tile, bool along_rows, uint rows, uint row, uint k) {
-    return ((local const double*)tile)[padded_offset(along_rows, rows, A_PAD, row, k)];
-}
-
 INLINE void accumulate(local const Stage* stage, uint first_row, uint me, double sums[BANDS][SUMS]) {
     UNROLL for (uint first_k = 0; first_k < TILE_K; first_k += 8) {
         const uint k = first_k + me % 4;
         double a[BANDS][4];
         UNROLL for (uint i = 0; i < 4 * BANDS; i++) {
             uint row = first_row + i / 4 * BAND + fragment_row(me) + i % 2 * 8;
-            a[i / 4][i % 4] = read_double(stage->a, A_ALONG_ROWS, TILE_M, row, k + i % 4 / 2 * 4);
+            a[i / 4][i % 4] = READ_STAGED(double, stage->a, A_ALONG_ROWS, TILE_M, row, k + i % 4 / 2 * 4);
         }
         UNROLL for (uint column = 0; column < TILE_N; column += 8) {
-            double near = read_double(stage->b, B_ALONG_ROWS, TILE_N, column + me % 32 / 4, k);
-            double far = read_double(stage->b, B_ALONG_ROWS, TILE_N, column + me % 32 / 4, k + 4);
+            double near = READ_STAGED(double, stage->b, B_ALONG_ROWS, TILE_N, column + me % 32 / 4, k);
+            double far = READ_STAGED(double, stage->b, B_ALONG_ROWS, TILE_N, column + me % 32 / 4, k + 4);
             UNROLL for (uint band = 0; band < BANDS; band++) {
                 double* c = &sums[band][column / 2];
                 __asm__("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
@@ -78,10 +62,10 @@ INLINE void accumulate(local const Stage* stage, uint first_row, uint me, double
     __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4" options ".shared.b16 {%0, %1, %2, %3}, [%4];" \
                      : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3]) : "r"(address))
 
-// Reads four 8 x 8 blocks of a swizzled tile. Each eight lanes give the corner of one.
-INLINE void read_blocks(local const uchar* tile, bool along_rows, uint rows, uint row, uint k, uint me, uint words[4]) {
-    uint address = local_address(tile) + swizzled_offset(along_rows, rows, row + (along_rows ? 0 : me % 8), k + (along_rows ? me % 8 : 0));
-    if (along_rows) LOAD_MATRICES(".trans");
+// Reads four 8 x 8 blocks. Each lane gives one line of one block.
+INLINE void load_matrices(local const uchar* line, bool transposed, uint words[4]) {
+    const uint address = local_address(line);
+    if (transposed) LOAD_MATRICES(".trans");
     else LOAD_MATRICES("");
 }
 
@@ -91,11 +75,13 @@ INLINE void multiply_block(float c[4], const uint a[4], const uint b[2]) { MMA_1
 
 INLINE void accumulate(local const Stage* stage, uint first_row, uint me, float sums[BANDS][SUMS]) {
     Pieces a[BANDS];
-    UNROLL for (uint band = 0; band < BANDS; band++) a[band] = read_pieces((local const float*)stage->a, first_row + band * BAND, me);
+    UNROLL for (uint band = 0; band < BANDS; band++) a[band] = read_pieces(stage->a, first_row + band * BAND, me);
     UNROLL for (uint column = 0; column < TILE_N; column += 8) {
         uint b[3][4];
-        UNROLL for (uint piece = 0; piece < 3; piece++)
-            read_blocks(stage->b + (piece * TILE_N + column) * LINE_BYTES, false, 8, 0, me % 32 / 8 * 8, me, b[piece]);
+        UNROLL for (uint piece = 0; piece < 3; piece++) {
+            uint block = (piece * TILE_N + column) * LINE_BYTES;
+            load_matrices(stage->b + block + in_slab(LINE_BYTES, me % 8, me % 32 / 8 * 16), false, b[piece]);
+        }
         float products[BANDS][4] = {{0}};
         FOR_EACH_PRODUCT(a_piece, b_piece) {
             UNROLL for (uint i = 0; i < SLICES * BANDS; i++)
@@ -108,6 +94,11 @@ INLINE void accumulate(local const Stage* stage, uint first_row, uint me, float 
 #else
 
 INLINE void multiply_block(float c[4], const uint a[4], const uint b[2]) { MMA_16(INPUT); }
+
+// Each eight lanes give the corner of one block.
+INLINE void read_blocks(local const uchar* tile, bool along_rows, uint rows, uint row, uint k, uint me, uint words[4]) {
+    load_matrices(tile + staged_offset(along_rows, rows, row + (along_rows ? 0 : me % 8), k + (along_rows ? me % 8 : 0)), along_rows, words);
+}
 
 INLINE void accumulate(local const Stage* stage, uint first_row, uint me, float sums[BANDS][SUMS]) {
     const uint odd = me / 8 % 2 * 8, upper = me / 16 % 2 * 8;
@@ -153,9 +144,9 @@ kernel GROUP_SIZE(LOADERS) void multiply(PRODUCT_PARAMETERS, BUFFER(b_image)) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (step < work.steps) {
             local Stage* stage = &shared.stages[filled];
-            stage_tile(a_loader, A_PAD, work, step, item, stage->a);
+            stage_tile(a_loader, work, step, item, stage->a);
             if (B_PACKED) copy_pieces(stage->b, OPEN(const uchar, b_image), tiling, work, step, item);
-            else stage_tile(b_loader, B_PAD, work, step, item, stage->b);
+            else stage_tile(b_loader, work, step, item, stage->b);
         }
         __asm__ volatile("cp.async.commit_group;" ::: "memory");
         filled = filled == STAGES - 1 ? 0 : filled + 1;

@@ -23,10 +23,9 @@ INLINE void set_arrivals(local ulong* barrier, uint count) {
 }
 
 INLINE void await(local ulong* barrier, uint parity) {
-    for (uint tries = 0, done = 0; !done; tries++) {
+    for (uint done = 0; !done;) {
         __asm__ volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
                          : "=r"(done) : "r"(local_address(barrier)), "r"(parity) : "memory");
-        if (tries > 2000000) __asm__ volatile("trap;");
     }
 }
 

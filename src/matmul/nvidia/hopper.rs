@@ -53,12 +53,8 @@ impl Hopper {
 
     fn stages(&self) -> u64 {
         let Tile { m, n, k } = self.tile;
-        let stage = match self.data_type {
-            DataType::F32 => {
-                4 * m * (k + 8) + 6 * n * k + if self.has_splitter() { 4 * (n * (k + 4)).max(k * (n + 4)) } else { 0 }
-            }
-            _ => 2 * (m + n) * k,
-        };
+        let staged_rows = if self.data_type == DataType::F32 && self.packed[1] { m } else { m + n };
+        let stage = 128 * staged_rows + if self.data_type == DataType::F32 { 6 * n * k } else { 0 };
         let places = (m + n + 4 * ROLE_ITEMS) * 16;
         let fixed = self.multipliers() * band_storage(self.tile, self.data_type) + places + 2048;
         ((LOCAL_BYTES - fixed) / stage).min(self.most_stages)
@@ -97,7 +93,7 @@ impl MainLoop for Hopper {
         let mut all = Vec::new();
         for shape in tiles {
             for &packed in packings {
-                for (ordered, most_stages) in [(true, 8), (false, 8), (true, 3)] {
+                for (ordered, most_stages) in [(false, 8)] {
                     if data_type != DataType::F32 || shape[0] > 64 || !ordered {
                         all.push(Self { data_type, tile: tile(data_type, shape), packed, ordered, most_stages });
                     }

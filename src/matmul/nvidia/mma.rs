@@ -34,11 +34,7 @@ fn local_bytes(capability: (u32, u32)) -> u64 {
 impl Mma {
     fn fitting(data_type: DataType, tile: Tile, local_bytes: u64) -> Option<Self> {
         let Tile { m, n, k } = tile;
-        let stage = match data_type {
-            DataType::F64 => 8 * (m + n) * (k + 4),
-            DataType::F32 => 4 * m * (k + 8) + 6 * n * k,
-            _ => 2 * (m + n) * k,
-        };
+        let stage = 128 * m + if data_type == DataType::F32 { 6 * n * k } else { 128 * n };
         let sum_registers = m * n * data_type.accumulator().size() / 4 / ITEMS;
         let places = (m + n + 4 * ITEMS) * 16;
         let with = |resident: u64| {
