@@ -1,7 +1,8 @@
 // How the LOADERS work-items of a group share the loading of a factor's tile.
 //
-// Neighbouring items take neighbouring vectors in the factor's direction, so that their loads coalesce. Places come
-// from two tables in local memory: one for the tile's rows, and a ring of two halves that runs ahead along k.
+// Neighbouring items take neighbouring vectors in the factor's direction, so that their loads coalesce. Each row
+// and each k is decoded once for the group, into local memory: the rows into a table, and k into a ring of two halves
+// that runs ahead of the loads. An item's loads form a grid, so it needs only a few places of each kind.
 
 #include "matmul/tiling.cl"
 
@@ -46,13 +47,20 @@ INLINE void decode_ahead(Loader loader, Work work, uint step, uint item) {
 INLINE uint vectors_along(Loader loader) { return (loader.form.along_rows ? loader.rows : TILE_K) / loader.form.vector; }
 INLINE uint lines_across(Loader loader) { return loader.form.along_rows ? TILE_K : loader.rows; }
 
-// The items that lie side by side. More than 32 would not coalesce better, and each would need more places.
-INLINE uint lanes(Loader loader) { return MIN(vectors_along(loader) & -vectors_along(loader), 32); }
+#ifndef K_LANES
+#define K_LANES 8
+#endif
+// The items that lie side by side, in a team. More would coalesce little better, and each would need more places.
+INLINE uint lanes(Loader loader) {
+    return MIN(vectors_along(loader) & -vectors_along(loader), loader.form.along_rows ? 32 : K_LANES);
+}
 
-INLINE uint lines_per_item(Loader loader) { return DIVIDE_UP(lines_across(loader), LOADERS / lanes(loader)); }
-INLINE uint loads_per_item(Loader loader) { return vectors_along(loader) / lanes(loader) * lines_per_item(loader); }
+INLINE uint teams(Loader loader) { return LOADERS / lanes(loader); }
+INLINE uint loads_per_line(Loader loader) { return vectors_along(loader) / lanes(loader); }
+INLINE uint lines_per_item(Loader loader) { return DIVIDE_UP(lines_across(loader), teams(loader)); }
+INLINE uint loads_per_item(Loader loader) { return loads_per_line(loader) * lines_per_item(loader); }
 
-// Where in the tile one load starts.
+// Where in the tile one load starts. It is the sum of the item's first spot and the load's spot for item 0.
 typedef struct {
     uint row;
     uint k;
@@ -60,13 +68,27 @@ typedef struct {
 } Spot;
 
 INLINE Spot spot_of(Loader loader, uint item, uint load) {
-    uint per_line = vectors_along(loader) / lanes(loader), teams = LOADERS / lanes(loader), team = item / lanes(loader);
-    uint along = (item % lanes(loader) + load % per_line * lanes(loader)) * loader.form.vector;
-    // Scalar loads are many, and adjacent lines let one wide read fetch several places.
-    uint line = loader.form.vector == 1 ? team * lines_per_item(loader) + load / per_line : team + load / per_line * teams;
-    bool used = lines_across(loader) % teams == 0 || line < lines_across(loader);
-    line = used ? line : 0;
+    uint along = (item % lanes(loader) + load % loads_per_line(loader) * lanes(loader)) * loader.form.vector;
+    uint line = item / lanes(loader) + load / loads_per_line(loader) * teams(loader);
+    bool used = lines_across(loader) % teams(loader) == 0 || line < lines_across(loader);
     return loader.form.along_rows ? (Spot){along, line, used} : (Spot){line, along, used};
+}
+
+// No item has more rows than this, or more of one step of k.
+#define MOST_PLACES 32
+
+INLINE void read_places(Loader loader, local const Place* table, bool of_rows, uint item, Place* places) {
+    const bool along = of_rows == loader.form.along_rows;
+    UNROLL for (uint i = 0; i < (along ? loads_per_line(loader) : lines_per_item(loader)); i++) {
+        Spot spot = spot_of(loader, item, along ? i : i * loads_per_line(loader));
+        places[i] = table[!along && !spot.used ? 0 : of_rows ? spot.row : spot.k];
+    }
+}
+
+INLINE void read_rows(Loader loader, uint item, Place* rows) { read_places(loader, loader.row_places, true, item, rows); }
+
+INLINE void read_depths(Loader loader, uint step, uint item, Place* depths) {
+    read_places(loader, loader.depth_places + step * TILE_K % (2 * RING_HALF), false, item, depths);
 }
 
 typedef struct {
@@ -74,7 +96,12 @@ typedef struct {
     bool absent;
 } Source;
 
-INLINE Source source_of(Loader loader, uint step, Spot spot) {
-    Place row = loader.row_places[spot.row], depth = (loader.depth_places + step * TILE_K % (2 * RING_HALF))[spot.k];
-    return (Source){loader.data + (row.offset + depth.offset), is_absent(loader.factor, loader.form, row, depth)};
+INLINE Source source_of(Loader loader, const Place* rows, const Place* depths, uint load) {
+    const uint along = load % loads_per_line(loader), across = load / loads_per_line(loader);
+    const Place row = rows[loader.form.along_rows ? along : across];
+    const Place depth = depths[loader.form.along_rows ? across : along];
+    // Adding the offset that many loads share first leaves one instruction for each.
+    global const input_t* address =
+        loader.form.along_rows ? loader.data + row.offset + depth.offset : loader.data + depth.offset + row.offset;
+    return (Source){address, is_absent(loader.factor, loader.form, row, depth)};
 }

@@ -27,8 +27,11 @@ typedef VECTOR(COMPUTED(INPUT), 4) quad_t;
 #define SHARE(rows) MAX(DIVIDE_UP((rows) * TILE_K, LOADERS), 4)
 
 INLINE void fetch(Loader loader, Work work, uint step, uint item, sum_t* values) {
+    Place rows[MOST_PLACES], depths[MOST_PLACES];
+    read_rows(loader, item, rows);
+    read_depths(loader, step, item, depths);
     UNROLL for (uint load = 0; load < loads_per_item(loader); load++) {
-        Source source = source_of(loader, step, spot_of(loader, item, load));
+        Source source = source_of(loader, rows, depths, load);
         quad_t quad = 0;
         if (!source.absent) {
             if (loader.form.vector == 4) quad = LOAD(INPUT, 4, source.address);

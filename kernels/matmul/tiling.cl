@@ -21,6 +21,7 @@ typedef struct {
     uint row;
     uint column;
     uint batch;
+    uint tile;  // Counted over the whole batch.
     uint split;
     uint first_step;
     uint steps;
@@ -35,13 +36,14 @@ INLINE Work work_item(Tiling tiling, uint item) {
         .row = (band + in_band - column * height) * TILE_M,
         .column = column * TILE_N,
         .batch = layer - split * tiling.batch,
+        .tile = item - split * tiling.batch * tiles,
         .split = split,
         .first_step = first_step,
         .steps = min(tiling.split_steps, tiling.steps - first_step),
     };
 }
 
-// Each split has a C of its own.
+// Splits that a second kernel adds up each have a C of their own.
 INLINE Output output_for(Output output, Tiling tiling, Work work) {
     output.data += work.split * tiling.split_stride;
     return output;

@@ -77,6 +77,8 @@ pub struct Job<'a> {
     pub tile: Tile,
     /// The steps of k in every split but the last.
     pub split_steps: u64,
+    /// The main kernel adds up the splits itself.
+    pub gathers: bool,
 }
 
 impl Job<'_> {
@@ -128,7 +130,7 @@ impl Job<'_> {
     pub fn with_arguments(&self, launch: Launch) -> Launch {
         let (Views { a, b, .. }, [row_tiles, column_tiles, steps]) = (self.views, self.counts());
         let tiling = TilingArgument {
-            split_stride: self.views.results(),
+            split_stride: if self.gathers { 0 } else { self.views.results() },
             row_tiles: row_tiles as u32,
             column_tiles: column_tiles as u32,
             batch: self.views.batch as u32,

@@ -24,6 +24,9 @@ pub enum Splitting {
 
 /// One configuration of a kernel that multiplies tiles. It prints as its name in a plan's variant.
 pub trait MainLoop: Display + Sized {
+    /// Whether the kernel can add up splits itself: see [`Job::gathers`].
+    const GATHERS: bool = false;
+
     fn configurations(data_type: DataType, device: &Capabilities) -> Result<Vec<Self>, Refusal>;
 
     fn tile(&self) -> Tile;
@@ -64,7 +67,7 @@ pub fn plans_with<L: MainLoop>(
             let ranked: Vec<_> = views.iter().map(|views| ranked_jobs(main_loop, views, splitting, device)).collect();
             let ranks =
                 if ranked.iter().any(Vec::is_empty) { 0 } else { ranked.iter().map(Vec::len).fold(0, usize::max) };
-            for rank in 0..ranks.min(2) {
+            for rank in 0..ranks.min(4) {
                 let (jobs, times): (Vec<_>, Vec<f64>) =
                     ranked.iter().map(|jobs| jobs[rank.min(jobs.len() - 1)]).unzip();
                 if jobs.iter().any(|job| job.splits() > 1) == (splitting == Splitting::Split) {
@@ -79,15 +82,15 @@ pub fn plans_with<L: MainLoop>(
 }
 
 /// The splits of k worth trying, with their estimates, fastest first.
-fn ranked_jobs<'a>(
-    main_loop: &impl MainLoop,
+fn ranked_jobs<'a, L: MainLoop>(
+    main_loop: &L,
     views: &'a Views,
     splitting: Splitting,
     device: &'a Capabilities,
 ) -> Vec<(Job<'a>, f64)> {
     let tile = main_loop.tile();
     let steps = views.lengths[2].div_ceil(tile.k);
-    let whole = Job { views, device, tile, split_steps: steps };
+    let whole = Job { views, device, tile, split_steps: steps, gathers: false };
     let mut split_steps = vec![steps];
     if splitting == Splitting::Split {
         // Counts that just fill some number of rounds of the device, or a part of one.
@@ -97,11 +100,14 @@ fn ranked_jobs<'a>(
         split_steps.sort_unstable();
         split_steps.dedup();
     }
-    let estimated = |split_steps| {
-        let job = Job { split_steps, ..whole };
+    let gathering: &[bool] = if L::GATHERS && splitting == Splitting::Split { &[false, true] } else { &[false] };
+    let jobs = split_steps
+        .into_iter()
+        .flat_map(|split_steps| gathering.iter().map(move |&gathers| Job { split_steps, gathers, ..whole }));
+    let estimated = |job: Job<'a>| {
         (job.items() < Divisor::LIMIT).then_some((job, main_loop.seconds(&job)? + reduction::seconds(&job)))
     };
-    let mut jobs: Vec<_> = split_steps.into_iter().filter_map(estimated).collect();
+    let mut jobs: Vec<_> = jobs.filter_map(estimated).collect();
     jobs.sort_by(|a, b| a.1.total_cmp(&b.1));
     jobs
 }
@@ -112,6 +118,9 @@ impl<L: MainLoop> Choice<'_, L> {
         if self.jobs.iter().any(|job| job.splits() > 1) {
             variant += &format!(",split={}", crate::tensor::joined(&Vec::from_iter(self.jobs.iter().map(Job::splits))));
         }
+        if self.jobs.iter().any(|job| job.gathers) {
+            variant += ",gathered";
+        }
         let mut plan = Plan::new(variant);
         self.jobs.iter().for_each(|job| plan.then(self.plan_for(job)));
         Plan { seconds: self.seconds, ..plan }
@@ -119,7 +128,7 @@ impl<L: MainLoop> Choice<'_, L> {
 
     fn plan_for(&self, job: &Job) -> Plan {
         let mut plan = Plan::default();
-        if job.splits() == 1 {
+        if job.splits() == 1 || job.gathers {
             self.main_loop.launch(job, &mut plan);
         } else {
             let partials = plan.reserve(job.output_bytes() as u64);

@@ -6,7 +6,11 @@ use crate::runtime::{Divisor, Launch, Location, Program};
 const WIDEST: u64 = 4;
 
 pub fn seconds(job: &Job) -> f64 {
-    if job.splits() == 1 { 0.0 } else { job.device.roofline(0.0, job.output_bytes() + job.views.c.bytes()) }
+    if job.splits() == 1 || job.gathers {
+        0.0
+    } else {
+        job.device.roofline(0.0, job.output_bytes() + job.views.c.bytes())
+    }
 }
 
 pub fn launch(job: &Job, partials: Location) -> Launch {

@@ -76,9 +76,19 @@ pub struct Buffer {
 
 impl Buffer {
     pub fn new(queue: &Queue, bytes: u64) -> Result<Self> {
-        let (context, size) = (queue.raw_context(), bytes.max(1) as usize);
-        // SAFETY: no host memory is involved.
-        let created = unsafe { memory::create_buffer(context, memory::CL_MEM_READ_WRITE, size, ptr::null_mut()) };
+        Self::create(queue, bytes, None)
+    }
+
+    /// Filled on creation, so it waits for nothing on the queue.
+    pub(super) fn zeroed(queue: &Queue, bytes: u64) -> Result<Self> {
+        Self::create(queue, bytes, Some(vec![0; bytes.max(1) as usize]))
+    }
+
+    fn create(queue: &Queue, bytes: u64, mut contents: Option<Vec<u8>>) -> Result<Self> {
+        let flags = memory::CL_MEM_READ_WRITE | if contents.is_some() { memory::CL_MEM_COPY_HOST_PTR } else { 0 };
+        let from = contents.as_mut().map_or(ptr::null_mut(), |contents| contents.as_mut_ptr().cast());
+        // SAFETY: the contents, if any, are of the buffer's size, and OpenCL copies them before it returns.
+        let created = unsafe { memory::create_buffer(queue.raw_context(), flags, bytes.max(1) as usize, from) };
         let raw = created.map_err(|code| shortage(bytes, code))?;
         // SAFETY: the buffer is new.
         Ok(Self { object: unsafe { Object::adopt(raw, memory::release_mem_object) }, bytes })

@@ -8,7 +8,7 @@ use opencl3::{command_queue, event, kernel};
 use smallvec::SmallVec;
 
 use super::object::Object;
-use super::plan::Argument;
+use super::plan::{Argument, Base};
 use super::scratch::Scratch;
 use super::{Buffer, BufferRef, Device, Event, Launch, Plan, Queue, Scalar};
 use crate::error::{During, Error, Result};
@@ -66,6 +66,7 @@ pub struct Outcome {
 pub struct Executable {
     steps: Vec<Step>,
     workspace: u64,
+    uses_counters: bool,
 }
 
 impl Executable {
@@ -134,14 +135,18 @@ impl Step {
         self.set_raw(index, size_of::<T>(), (&raw const value).cast())
     }
 
-    fn bind(&self, call: &Call, workspace: BufferRef) -> Result<()> {
+    fn bind(&self, call: &Call, workspace: BufferRef, counters: BufferRef) -> Result<()> {
         let value = |scalar| match scalar {
             Scalar::Given(index) => call.scalars[index],
             Scalar::Fixed(value) => value,
         };
         self.late.iter().try_for_each(|&(index, ref argument)| match *argument {
             Argument::Buffer(location) => {
-                let buffer = location.operand.map_or(workspace, |operand| call.buffers[operand]);
+                let buffer = match location.base {
+                    Base::Operand(index) => call.buffers[index],
+                    Base::Workspace => workspace,
+                    Base::Counters => counters,
+                };
                 self.set(index, buffer.raw)?;
                 self.set(index + 1, buffer.offset + location.offset)
             }
@@ -165,7 +170,11 @@ impl Queue {
             let step = Step::new(&*self.context.program(&launch.program)?, launch)?;
             step.check_limits(launch, &self.context.device).map(|()| step)
         });
-        Ok(Executable { steps: steps.collect::<Result<_>>()?, workspace: plan.workspace })
+        let steps: Vec<_> = steps.collect::<Result<_>>()?;
+        let is_counters =
+            |(_, argument): &(u32, Argument)| matches!(argument, Argument::Buffer(at) if at.base == Base::Counters);
+        let uses_counters = steps.iter().flat_map(|step| &step.late).any(is_counters);
+        Ok(Executable { steps, workspace: plan.workspace, uses_counters })
     }
 
     /// Enqueues the kernels. The queue's scratch stands in for a workspace that is too small.
@@ -198,11 +207,18 @@ impl Queue {
     fn enqueue(&self, executable: &Executable, call: &Call) -> Result<SmallVec<[Event; 4]>> {
         let mut scratch = self.scratch.lock();
         let uses_scratch = executable.workspace > call.workspace_bytes;
-        let Scratch { buffer, last_use } =
-            if uses_scratch { scratch.reserve(self, executable.workspace)? } else { &mut scratch };
+        if uses_scratch {
+            scratch.reserve(self, executable.workspace)?;
+        }
+        if executable.uses_counters {
+            scratch.reserve_counters(self)?;
+        }
+        let Scratch { buffer, counters, last_use } = &mut *scratch;
         let workspace = buffer.as_ref().filter(|_| uses_scratch).map_or(call.workspace, Buffer::as_ref);
+        let counters = counters.as_ref().map_or(BufferRef::NULL, Buffer::as_ref);
+        let takes_turns = uses_scratch || executable.uses_counters;
         let mut wait_for: SmallVec<[_; 4]> = call.events.map_or(&[][..], |events| events.wait_for).into();
-        wait_for.extend(last_use.iter().filter(|_| uses_scratch).map(Event::raw));
+        wait_for.extend(last_use.iter().filter(|_| takes_turns).map(Event::raw));
 
         let fenced = self.out_of_order && call.events.is_none();
         if fenced {
@@ -211,7 +227,7 @@ impl Queue {
         let wants_event = call.events.is_some_and(|events| events.wants_event);
         let mut events = SmallVec::<[Event; 4]>::new();
         for (index, step) in executable.steps.iter().enumerate() {
-            step.bind(call, workspace)?;
+            step.bind(call, workspace, counters)?;
             // An event costs the driver time, so none is made unless something needs it.
             let needs_event = self.out_of_order || call.timed || wants_event && index + 1 == executable.steps.len();
             events.extend(self.launch(step, &wait_for, needs_event)?);
@@ -219,7 +235,7 @@ impl Queue {
             if let Some(done) = events.last().filter(|_| self.out_of_order) {
                 wait_for.push(done.raw());
                 // After every launch, because the next one may fail while this one is still in flight.
-                if uses_scratch {
+                if takes_turns {
                     *last_use = Some(done.retained()?);
                 }
             }

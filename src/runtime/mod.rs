@@ -24,4 +24,4 @@ pub use object::Event;
 pub use plan::{Launch, Location, Plan, Scalar, WORKSPACE_ALIGNMENT};
 pub use program::{Dialect, Program};
 pub use queue::Queue;
-pub use scratch::SCRATCH_LIMIT;
+pub use scratch::{COUNTERS, SCRATCH_LIMIT};

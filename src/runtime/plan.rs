@@ -7,17 +7,27 @@ use super::Program;
 /// Every slice of a workspace starts on a multiple of this many bytes.
 pub const WORKSPACE_ALIGNMENT: u64 = 256;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Base {
+    /// An index into the problem's operands.
+    Operand(usize),
+    Workspace,
+    Counters,
+}
+
 /// A byte position in one of a call's buffers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Location {
-    /// An index into the problem's operands, or `None` for the workspace.
-    pub(super) operand: Option<usize>,
+    pub(super) base: Base,
     pub(super) offset: u64,
 }
 
 impl Location {
+    /// [`COUNTERS`](super::COUNTERS) 32-bit zeros that the queue keeps. A kernel must leave them zero.
+    pub const COUNTERS: Self = Self { base: Base::Counters, offset: 0 };
+
     pub const fn operand(index: usize) -> Self {
-        Self { operand: Some(index), offset: 0 }
+        Self { base: Base::Operand(index), offset: 0 }
     }
 
     pub const fn advanced(self, bytes: u64) -> Self {
@@ -141,7 +151,7 @@ impl Plan {
     pub fn reserve(&mut self, bytes: u64) -> Location {
         let offset = self.workspace.next_multiple_of(WORKSPACE_ALIGNMENT);
         self.workspace = offset + bytes;
-        Location { operand: None, offset }
+        Location { base: Base::Workspace, offset }
     }
 
     /// Adds the launches of another problem's plan, given where its operands and scalars are found in this one.
@@ -150,7 +160,11 @@ impl Plan {
         for mut launch in inner.launches {
             for argument in &mut launch.arguments {
                 match argument {
-                    Argument::Buffer(at) => *at = at.operand.map_or(workspace, |i| operands[i]).advanced(at.offset),
+                    Argument::Buffer(at) => match at.base {
+                        Base::Operand(index) => *at = operands[index].advanced(at.offset),
+                        Base::Workspace => *at = workspace.advanced(at.offset),
+                        Base::Counters => {}
+                    },
                     Argument::Float(scalar) | Argument::Double(scalar) => {
                         if let Scalar::Given(index) = *scalar {
                             *scalar = scalars[index];
@@ -167,7 +181,7 @@ impl Plan {
     /// Fuses a stage into every launch that touches `output`, or gives `None` if one of them cannot take it.
     /// `stage` is given a launch with no arguments, and adds its definitions and its own arguments.
     pub fn with_stage(mut self, output: Location, stage: impl Fn(Launch) -> Launch) -> Option<Self> {
-        let is_output = |argument: &Argument| matches!(argument, Argument::Buffer(at) if at.operand == output.operand);
+        let is_output = |argument: &Argument| matches!(argument, Argument::Buffer(at) if at.base == output.base);
         for launch in self.launches.iter_mut().filter(|launch| launch.arguments.iter().any(is_output)) {
             let at = launch.stage_at.take()?;
             let added = stage(Launch { arguments: Vec::new(), ..launch.clone() });

@@ -8,11 +8,15 @@ typedef struct {
     uint words[3][SLICES][4];
 } Pieces;
 
-INLINE Pieces read_pieces(local const uchar* tile, uint first_row, uint item) {
+// Where an item's reads of a band start.
+INLINE uint fragment_offset(uint first_row, uint item) {
+    return pinned(staged_offset(A_ALONG_ROWS, TILE_M, first_row + fragment_row(item), fragment_column(item)));
+}
+
+INLINE Pieces read_pieces(local const uchar* tile, uint offset) {
     Pieces pieces;
     UNROLL for (uint i = 0; i < 4 * SLICES; i++) {
-        const uint row = first_row + fragment_row(item) + i % 2 * 8, k = fragment_column(item) + i / 2 * 8;
-        local const float* first = &READ_STAGED(float, tile, A_ALONG_ROWS, TILE_M, row, k);
+        local const float* first = (local const float*)(tile + staged_beyond(offset, A_ALONG_ROWS, TILE_M, i % 2 * 8, i / 2 * 8));
         uint words[3];
         split_pair(A_ALONG_ROWS ? (float2)(first[0], first[TILE_M]) : *(local const float2*)first, false, words);
         UNROLL for (uint piece = 0; piece < 3; piece++) pieces.words[piece][i / 4][i % 4] = words[piece];

@@ -13,7 +13,7 @@
 #define LOADERS 128
 #define RING_HALF 128
 
-#include "matmul/nvidia/band.cl"
+#include "matmul/nvidia/gather.cl"
 #include "matmul/nvidia/wgmma.cl"
 #if PIECES == 3
 #include "matmul/nvidia/fragments.cl"
@@ -26,7 +26,6 @@
 
 #define LOADER_BARRIER 1
 #define BAND_BARRIER(multiplier) (2 + (multiplier))
-#define ORDER_BARRIER(multiplier) (8 + (multiplier))
 
 #define B_PIECE_BYTES (TILE_N * LINE_BYTES)
 #define A_BYTES STAGED_BYTES(TILE_M)
@@ -67,19 +66,32 @@ INLINE void copy_packed(local Shared* shared, uint stage, Images images, Tiling 
 
 INLINE void run_loader(local Shared* shared, Loader a, Loader b, Images images, Tiling tiling, uint me) {
     if (A_PACKED && B_PACKED && me > 0) return;
+    const uint a_landing = landing_offset(a, me), b_landing = landing_offset(b, me);
     Turn turn = {0, 1};
     FOR_EACH_ITEM(item) {
         const Work work = work_item(tiling, item);
-        if (!A_PACKED || !B_PACKED) meet(LOADER_BARRIER, LOADERS);
-        if (!A_PACKED) begin_loading(a, work, work.row, me);
-        if (!B_PACKED) begin_loading(b, work, work.column, me);
+        Place a_rows[MOST_PLACES], b_rows[MOST_PLACES], a_depths[MOST_PLACES], b_depths[MOST_PLACES];
+        if (!A_PACKED || !B_PACKED) {
+            meet(LOADER_BARRIER, LOADERS);
+            if (!A_PACKED) begin_loading(a, work, work.row, me);
+            if (!B_PACKED) begin_loading(b, work, work.column, me);
+            meet(LOADER_BARRIER, LOADERS);
+            if (!A_PACKED) read_rows(a, me, a_rows);
+            if (!B_PACKED) read_rows(b, me, b_rows);
+        }
         NO_UNROLL for (uint step = 0; step < work.steps; step++, turn = next_turn(turn)) {
-            if ((!A_PACKED || !B_PACKED) && step % STEPS_PER_HALF == 0) meet(LOADER_BARRIER, LOADERS);
+            if ((!A_PACKED || !B_PACKED) && step % STEPS_PER_HALF == 0) {
+                meet(LOADER_BARRIER, LOADERS);
+                if (!A_PACKED) decode_ahead(a, work, step, me);
+                if (!B_PACKED) decode_ahead(b, work, step, me);
+            }
+            if (!A_PACKED) read_depths(a, step, me, a_depths);
+            if (!B_PACKED) read_depths(b, step, me, b_depths);
             await(&shared->emptied[turn.stage], turn.parity);
             if (ANY_PACKED && me == 0) copy_packed(shared, turn.stage, images, tiling, work, step);
 #ifndef NO_LOAD
-            if (!B_PACKED) stage_tile(b, work, step, me, HAS_SPLITTER ? shared->b_staged[turn.stage] : shared->b[turn.stage]);
-            if (!A_PACKED) stage_tile(a, work, step, me, shared->a[turn.stage]);
+            if (!B_PACKED) stage_tile(b, b_rows, b_depths, me, (HAS_SPLITTER ? shared->b_staged[turn.stage] : shared->b[turn.stage]) + b_landing);
+            if (!A_PACKED) stage_tile(a, a_rows, a_depths, me, shared->a[turn.stage] + a_landing);
 #endif
             if (ANY_ASYNCHRONOUS) arrive_after_copies(&shared->loaded[turn.stage]);
             if (ANY_SYNCHRONOUS) publish_writes(), arrive_as_warp(&shared->loaded[turn.stage], me);
@@ -90,31 +102,27 @@ INLINE void run_loader(local Shared* shared, Loader a, Loader b, Images images, 
 
 #if PIECES == 3
 
+// Each warp takes eight of k, and each lane a row in every 32.
 INLINE void run_splitter(local Shared* shared, Tiling tiling, uint me) {
+    const uint from = pinned(staged_offset(B_ALONG_ROWS, TILE_N, me % 32, me / 32 * 8));
+    const uint to = pinned(in_slab(LINE_BYTES, me % 32, me / 32 * 16));
     Turn turn = {0, 0};
     FOR_EACH_ITEM(item) {
         NO_UNROLL for (uint steps = work_item(tiling, item).steps; steps > 0; steps--, turn = next_turn(turn)) {
             await(&shared->loaded[turn.stage], turn.parity);
-            // Each warp takes eight of k, and each lane a row.
-            const uint k = me / 32 * 8;
-            UNROLL for (uint first = 0; first < TILE_N; first += 32) {
-                const uint row = first + me % 32;
-                if (TILE_N % 32 != 0 && row >= TILE_N) break;
+            UNROLL for (uint row = 0; row < TILE_N; row += 32) {
+                if (row + 32 > TILE_N && me % 32 >= TILE_N % 32) break;
+#define STAGED(type, k) (*(local const type*)(shared->b_staged[turn.stage] + staged_beyond(from, B_ALONG_ROWS, TILE_N, row, k)))
                 float values[8];
-                UNROLL for (uint i = 0; i < 8; i += 4) {
-                    local const uchar* tile = shared->b_staged[turn.stage];
-#if B_ALONG_ROWS
-#define STAGED(j) READ_STAGED(float, tile, true, TILE_N, row, k + i + j)
-                    float4 quad = (float4)(STAGED(0), STAGED(1), STAGED(2), STAGED(3));
-#else
-                    float4 quad = READ_STAGED(float4, tile, false, TILE_N, row, k + i);
-#endif
-                    values[i] = quad.x, values[i + 1] = quad.y, values[i + 2] = quad.z, values[i + 3] = quad.w;
+                UNROLL for (uint k = 0; k < 8; k += 4) {
+                    float4 quad = B_ALONG_ROWS ? (float4)(STAGED(float, k), STAGED(float, k + 1), STAGED(float, k + 2), STAGED(float, k + 3))
+                                               : STAGED(float4, k);
+                    values[k] = quad.x, values[k + 1] = quad.y, values[k + 2] = quad.z, values[k + 3] = quad.w;
                 }
                 uint4 chunks[3];
                 split_chunk(values, chunks);
                 UNROLL for (uint piece = 0; piece < 3; piece++)
-                    *(local uint4*)(shared->b[turn.stage] + piece * B_PIECE_BYTES + in_slab(LINE_BYTES, row, 2 * k)) = chunks[piece];
+                    *(local uint4*)(shared->b[turn.stage] + to + (piece * TILE_N + row) * LINE_BYTES) = chunks[piece];
             }
             publish_writes();
             arrive_as_warp(&shared->split[turn.stage], me);
@@ -122,36 +130,53 @@ INLINE void run_splitter(local Shared* shared, Tiling tiling, uint me) {
     }
 }
 
-// Multipliers take turns at the tensor cores, so that one splits and adds while another multiplies.
-INLINE void pass_turn(uint multiplier) {
-    __asm__ volatile("bar.arrive %0, %1;" ::"r"(ORDER_BARRIER((multiplier + 1) % MULTIPLIERS)), "n"(2 * BAND_ITEMS));
+INLINE void take_pieces(local Shared* shared, Turn turn, uint offset, Pieces* a) {
+    await(HAS_SPLITTER ? &shared->split[turn.stage] : &shared->loaded[turn.stage], turn.parity);
+    *a = read_pieces(shared->a[turn.stage], offset);
+    // Keeps the compiler from moving the splitting down to the first use.
+    UNROLL for (uint i = 0; i < 12 * SLICES; i++) __asm__ volatile("" : "+r"(a->words[i / 4 / SLICES][i / 4 % SLICES][i % 4]));
+}
+
+// Adds one step to the sums. If `ahead` is set, it splits the next step into `next` while the tensor cores work.
+INLINE void multiply_step(local Shared* shared, Turn* turn, uint offset, uint me, const Pieces* a, bool ahead, Pieces* next,
+                          float* products, float* sums) {
+    const uint stage = turn->stage, b = local_address(shared->b[stage]);
+    begin_products(products);
+    bool keep = false;
+    FOR_EACH_PRODUCT(a_piece, b_piece) {
+        UNROLL for (uint slice = 0; slice < SLICES; slice++, keep = true)
+            multiply_pieces(products, a->words[a_piece][slice], describe(b, false, TILE_N, b_piece * TILE_N, slice), keep);
+    }
+    end_products();
+    *turn = next_turn(*turn);
+    if (ahead) take_pieces(shared, *turn, offset, next);
+    await_products(products);
+    if (me % 32 == 0) arrive(&shared->emptied[stage]);
+    UNROLL for (uint i = 0; i < SUMS; i++) sums[i] += products[i];
 }
 
 INLINE void accumulate(local Shared* shared, Turn* turn, uint steps, uint multiplier, uint me, float sums[SUMS]) {
+    const uint offset = fragment_offset(multiplier * BAND, me);
     float products[SUMS];
     UNROLL for (uint i = 0; i < SUMS; i++) sums[i] = products[i] = 0;
-    NO_UNROLL for (; steps > 0; steps--, *turn = next_turn(*turn)) {
-        await(HAS_SPLITTER ? &shared->split[turn->stage] : &shared->loaded[turn->stage], turn->parity);
-        Pieces a = read_pieces(shared->a[turn->stage], multiplier * BAND, me);
-#ifdef NO_SPLIT
-        UNROLL for (uint i = 0; i < 12 * SLICES; i++) a.words[i / 4 / SLICES][i / 4 % SLICES][i % 4] = 0x3f803f80 + (me * 0x9e3779b9 * (i+1) & 0x807f807f);
-#endif
-        // Keeps the splitting out of the turn.
-        UNROLL for (uint i = 0; i < 12 * SLICES; i++) __asm__ volatile("" : "+r"(a.words[i / 4 / SLICES][i / 4 % SLICES][i % 4]));
-        const uint b = local_address(shared->b[turn->stage]);
-        if (ORDERED) meet(ORDER_BARRIER(multiplier), 2 * BAND_ITEMS);
-        begin_products(products);
-        bool keep = false;
-        FOR_EACH_PRODUCT(a_piece, b_piece) {
-            UNROLL for (uint slice = 0; slice < SLICES; slice++, keep = true)
-                multiply_pieces(products, a.words[a_piece][slice], describe(b, false, TILE_N, b_piece * TILE_N, slice), keep);
-        }
-        end_products();
-        if (ORDERED) pass_turn(multiplier);
-        await_products(products);
-        if (me % 32 == 0) arrive(&shared->emptied[turn->stage]);
-        UNROLL for (uint i = 0; i < SUMS; i++) sums[i] += products[i];
+    Pieces even, odd;
+#if SPLITS_AHEAD
+    take_pieces(shared, *turn, offset, &even);
+    NO_UNROLL for (; steps > 2; steps -= 2) {
+        multiply_step(shared, turn, offset, me, &even, true, &odd, products, sums);
+        multiply_step(shared, turn, offset, me, &odd, true, &even, products, sums);
     }
+    if (steps == 2) {
+        multiply_step(shared, turn, offset, me, &even, true, &odd, products, sums);
+        even = odd;
+    }
+    multiply_step(shared, turn, offset, me, &even, false, &odd, products, sums);
+#else
+    NO_UNROLL for (; steps > 0; steps--) {
+        take_pieces(shared, *turn, offset, &even);
+        multiply_step(shared, turn, offset, me, &even, false, &odd, products, sums);
+    }
+#endif
 }
 
 #else
@@ -161,7 +186,7 @@ INLINE void accumulate(local Shared* shared, Turn* turn, uint steps, uint multip
     uint previous = 0;
     NO_UNROLL for (uint step = 0; step < steps; step++, previous = turn->stage, *turn = next_turn(*turn)) {
         await(&shared->loaded[turn->stage], turn->parity);
-        if (ANY_ASYNCHRONOUS && ORDERED) publish_writes();
+        if (ANY_ASYNCHRONOUS) publish_writes();
         const uint a = local_address(shared->a[turn->stage]), b = local_address(shared->b[turn->stage]);
         begin_products(sums);
         UNROLL for (uint slice = 0; slice < SLICES; slice++) {
@@ -181,7 +206,7 @@ INLINE void accumulate(local Shared* shared, Turn* turn, uint steps, uint multip
 #define SET_REGISTERS(change, count) \
     if (MULTIPLIER_REGISTERS > 0) __asm__ volatile(SM_90A "setmaxnreg." #change ".sync.aligned.u32 " QUOTE(count) ";")
 
-kernel GROUP_SIZE(ROLES * BAND_ITEMS) void multiply(PRODUCT_PARAMETERS, BUFFER(a_image), BUFFER(b_image)) {
+kernel GROUP_SIZE(ROLES * BAND_ITEMS) void multiply(PRODUCT_PARAMETERS, GATHER_PARAMETERS, BUFFER(a_image), BUFFER(b_image)) {
     local Shared shared __attribute__((aligned(1024)));
     SKIP_UNTIL_RETARGETED;
     DECLARE_PLACES(a, TILE_M);
@@ -210,22 +235,18 @@ kernel GROUP_SIZE(ROLES * BAND_ITEMS) void multiply(PRODUCT_PARAMETERS, BUFFER(a
         run_loader(&shared, OPEN_LOADER(a, FORM(A), TILE_M), OPEN_LOADER(b, FORM(B), TILE_N), images, tiling, me);
     } else {
         SET_REGISTERS(inc, MULTIPLIER_REGISTERS);
-#if PIECES == 3
-        if (ORDERED && role == MULTIPLIERS - 1) pass_turn(role);
-#endif
         Turn turn = {0, 0};
         FOR_EACH_ITEM(item) {
             float sums[SUMS];
             accumulate(&shared, &turn, work_item(tiling, item).steps, role, me, sums);
             // Decoding the item again costs less than the registers that would hold it through the loop.
-            uint same_item = item;
-            __asm__ volatile("" : "+r"(same_item));
-            const Work work = work_item(tiling, same_item);
+            const Work work = work_item(tiling, pinned(item));
             const uint first_row = work.row + role * BAND;
 #if PIECES == 3
             finish_sums((Original){OPEN(const float, a), &a}, (Original){OPEN(const float, b), &b}, work, first_row, me, sums);
 #endif
-            store_band(output_for(OPEN_OUTPUT, tiling, work), work, first_row, sums, &shared.bands[role], me, BAND_BARRIER(role));
+            if (gather_splits(OPEN_GATHER, work, role, sums, me, BAND_BARRIER(role)))
+                store_band(output_for(OPEN_OUTPUT, tiling, work), work, first_row, sums, &shared.bands[role], me, BAND_BARRIER(role));
         }
     }
 }

@@ -6,7 +6,7 @@
 #define LOADERS 256
 #define RING_HALF 256
 
-#include "matmul/nvidia/band.cl"
+#include "matmul/nvidia/gather.cl"
 #include "matmul/nvidia/staging.cl"
 #if PIECES == 3
 #include "matmul/nvidia/fragments.cl"
@@ -26,19 +26,29 @@ typedef union {
     BandStorage bands[2];
 } Shared;
 
+// Where an item's reads of the two tiles start.
+typedef struct {
+    uint a;
+    uint b;
+} Offsets;
+
+#define IN_A(row, k) (stage->a + staged_beyond(offsets.a, A_ALONG_ROWS, TILE_M, row, k))
+#define IN_B(row, k) (stage->b + staged_beyond(offsets.b, B_ALONG_ROWS, TILE_N, row, k))
+
 #if IS_DOUBLE
 
-INLINE void accumulate(local const Stage* stage, uint first_row, uint me, double sums[BANDS][SUMS]) {
-    UNROLL for (uint first_k = 0; first_k < TILE_K; first_k += 8) {
-        const uint k = first_k + me % 4;
+INLINE Offsets offsets_of(uint first_row, uint me) {
+    return (Offsets){pinned(staged_offset(A_ALONG_ROWS, TILE_M, first_row + fragment_row(me), me % 4)),
+                     pinned(staged_offset(B_ALONG_ROWS, TILE_N, me % 32 / 4, me % 4))};
+}
+
+INLINE void accumulate(local const Stage* stage, Offsets offsets, double sums[BANDS][SUMS]) {
+    UNROLL for (uint k = 0; k < TILE_K; k += 8) {
         double a[BANDS][4];
-        UNROLL for (uint i = 0; i < 4 * BANDS; i++) {
-            uint row = first_row + i / 4 * BAND + fragment_row(me) + i % 2 * 8;
-            a[i / 4][i % 4] = READ_STAGED(double, stage->a, A_ALONG_ROWS, TILE_M, row, k + i % 4 / 2 * 4);
-        }
+        UNROLL for (uint i = 0; i < 4 * BANDS; i++)
+            a[i / 4][i % 4] = *(local const double*)IN_A(i / 4 * BAND + i % 2 * 8, k + i % 4 / 2 * 4);
         UNROLL for (uint column = 0; column < TILE_N; column += 8) {
-            double near = READ_STAGED(double, stage->b, B_ALONG_ROWS, TILE_N, column + me % 32 / 4, k);
-            double far = READ_STAGED(double, stage->b, B_ALONG_ROWS, TILE_N, column + me % 32 / 4, k + 4);
+            const double near = *(local const double*)IN_B(column, k), far = *(local const double*)IN_B(column, k + 4);
             UNROLL for (uint band = 0; band < BANDS; band++) {
                 double* c = &sums[band][column / 2];
                 __asm__("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
@@ -73,15 +83,17 @@ INLINE void load_matrices(local const uchar* line, bool transposed, uint words[4
 
 INLINE void multiply_block(float c[4], const uint a[4], const uint b[2]) { MMA_16(bf16); }
 
-INLINE void accumulate(local const Stage* stage, uint first_row, uint me, float sums[BANDS][SUMS]) {
+INLINE Offsets offsets_of(uint first_row, uint me) {
+    return (Offsets){fragment_offset(first_row, me), pinned(in_slab(LINE_BYTES, me % 8, me % 32 / 8 * 16))};
+}
+
+INLINE void accumulate(local const Stage* stage, Offsets offsets, float sums[BANDS][SUMS]) {
     Pieces a[BANDS];
-    UNROLL for (uint band = 0; band < BANDS; band++) a[band] = read_pieces(stage->a, first_row + band * BAND, me);
+    UNROLL for (uint band = 0; band < BANDS; band++) a[band] = read_pieces(stage->a + staged_offset(A_ALONG_ROWS, TILE_M, band * BAND, 0), offsets.a);
     UNROLL for (uint column = 0; column < TILE_N; column += 8) {
         uint b[3][4];
-        UNROLL for (uint piece = 0; piece < 3; piece++) {
-            uint block = (piece * TILE_N + column) * LINE_BYTES;
-            load_matrices(stage->b + block + in_slab(LINE_BYTES, me % 8, me % 32 / 8 * 16), false, b[piece]);
-        }
+        UNROLL for (uint piece = 0; piece < 3; piece++)
+            load_matrices(stage->b + offsets.b + (piece * TILE_N + column) * LINE_BYTES, false, b[piece]);
         float products[BANDS][4] = {{0}};
         FOR_EACH_PRODUCT(a_piece, b_piece) {
             UNROLL for (uint i = 0; i < SLICES * BANDS; i++)
@@ -95,19 +107,23 @@ INLINE void accumulate(local const Stage* stage, uint first_row, uint me, float 
 
 INLINE void multiply_block(float c[4], const uint a[4], const uint b[2]) { MMA_16(INPUT); }
 
-// Each eight lanes give the corner of one block.
-INLINE void read_blocks(local const uchar* tile, bool along_rows, uint rows, uint row, uint k, uint me, uint words[4]) {
-    load_matrices(tile + staged_offset(along_rows, rows, row + (along_rows ? 0 : me % 8), k + (along_rows ? me % 8 : 0)), along_rows, words);
+// Eight lanes give the lines of the block with this corner.
+INLINE uint block_line(bool along_rows, uint rows, uint row, uint k, uint me) {
+    return pinned(staged_offset(along_rows, rows, row + (along_rows ? 0 : me % 8), k + (along_rows ? me % 8 : 0)));
 }
 
-INLINE void accumulate(local const Stage* stage, uint first_row, uint me, float sums[BANDS][SUMS]) {
+INLINE Offsets offsets_of(uint first_row, uint me) {
     const uint odd = me / 8 % 2 * 8, upper = me / 16 % 2 * 8;
+    return (Offsets){block_line(A_ALONG_ROWS, TILE_M, first_row + me / 32 * 16 + odd, upper, me),
+                     block_line(B_ALONG_ROWS, TILE_N, upper, odd, me)};
+}
+
+INLINE void accumulate(local const Stage* stage, Offsets offsets, float sums[BANDS][SUMS]) {
     UNROLL for (uint k = 0; k < TILE_K; k += 16) {
         uint a[BANDS][4], b[4];
-        UNROLL for (uint band = 0; band < BANDS; band++)
-            read_blocks(stage->a, A_ALONG_ROWS, TILE_M, first_row + band * BAND + me / 32 * 16 + odd, k + upper, me, a[band]);
+        UNROLL for (uint band = 0; band < BANDS; band++) load_matrices(IN_A(band * BAND, k), A_ALONG_ROWS, a[band]);
         UNROLL for (uint column = 0; column < TILE_N; column += 16) {
-            read_blocks(stage->b, B_ALONG_ROWS, TILE_N, column + upper, k + odd, me, b);
+            load_matrices(IN_B(column, k), B_ALONG_ROWS, b);
             UNROLL for (uint i = 0; i < 2 * BANDS; i++) multiply_block(&sums[i / 2][column / 2 + i % 2 * 4], a[i / 2], &b[i % 2 * 2]);
         }
     }
@@ -127,7 +143,7 @@ INLINE void copy_pieces(local uchar* tile, global const uchar* image, Tiling til
     }
 }
 
-kernel GROUP_SIZE(LOADERS) void multiply(PRODUCT_PARAMETERS, BUFFER(b_image)) {
+kernel GROUP_SIZE(LOADERS) void multiply(PRODUCT_PARAMETERS, GATHER_PARAMETERS, BUFFER(b_image)) {
     local Shared shared __attribute__((aligned(128)));
     DECLARE_PLACES(a, TILE_M);
     DECLARE_PLACES(b, TILE_N);
@@ -137,6 +153,12 @@ kernel GROUP_SIZE(LOADERS) void multiply(PRODUCT_PARAMETERS, BUFFER(b_image)) {
 
     begin_loading(a_loader, work, work.row, item);
     if (!B_PACKED) begin_loading(b_loader, work, work.column, item);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    Place a_rows[MOST_PLACES], b_rows[MOST_PLACES], a_depths[MOST_PLACES], b_depths[MOST_PLACES];
+    read_rows(a_loader, item, a_rows);
+    if (!B_PACKED) read_rows(b_loader, item, b_rows);
+    const uint a_landing = landing_offset(a_loader, item), b_landing = landing_offset(b_loader, item);
+    const Offsets offsets = offsets_of(team * BANDS * BAND, me);
     sum_t sums[BANDS][SUMS] = {{0}};
     // Each round stages one step and multiplies the one that was staged STAGES - 1 rounds before.
     NO_UNROLL for (uint step = 0, filled = 0; step < work.steps + STAGES - 1; step++) {
@@ -144,13 +166,17 @@ kernel GROUP_SIZE(LOADERS) void multiply(PRODUCT_PARAMETERS, BUFFER(b_image)) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (step < work.steps) {
             local Stage* stage = &shared.stages[filled];
-            stage_tile(a_loader, work, step, item, stage->a);
+            read_depths(a_loader, step, item, a_depths);
+            if (!B_PACKED) read_depths(b_loader, step, item, b_depths);
+            stage_tile(a_loader, a_rows, a_depths, item, stage->a + a_landing);
             if (B_PACKED) copy_pieces(stage->b, OPEN(const uchar, b_image), tiling, work, step, item);
-            else stage_tile(b_loader, work, step, item, stage->b);
+            else stage_tile(b_loader, b_rows, b_depths, item, stage->b + b_landing);
+            decode_ahead(a_loader, work, step, item);
+            if (!B_PACKED) decode_ahead(b_loader, work, step, item);
         }
         __asm__ volatile("cp.async.commit_group;" ::: "memory");
         filled = filled == STAGES - 1 ? 0 : filled + 1;
-        if (step >= STAGES - 1) accumulate(&shared.stages[filled], team * BANDS * BAND, me, sums);
+        if (step >= STAGES - 1) accumulate(&shared.stages[filled], offsets, sums);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -159,6 +185,7 @@ kernel GROUP_SIZE(LOADERS) void multiply(PRODUCT_PARAMETERS, BUFFER(b_image)) {
 #if PIECES == 3
         finish_sums((Original){OPEN(const float, a), &a}, (Original){OPEN(const float, b), &b}, work, first_row, me, sums[band]);
 #endif
-        store_band(output_for(OPEN_OUTPUT, tiling, work), work, first_row, sums[band], &shared.bands[team], me, 1 + team);
+        if (gather_splits(OPEN_GATHER, work, team * BANDS + band, sums[band], me, 1 + team))
+            store_band(output_for(OPEN_OUTPUT, tiling, work), work, first_row, sums[band], &shared.bands[team], me, 1 + team);
     }
 }

@@ -14,23 +14,24 @@
 INLINE float low_piece(uint pair) { return as_float(pair << 16); }
 INLINE float high_piece(uint pair) { return as_float(pair & 0xffff0000u); }
 
+INLINE uint leading_pieces(float2 pair, bool rounded) {
+    uint word;
+    if (rounded) __asm__("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(pair.y), "f"(pair.x));
+    else __asm__("prmt.b32 %0, %1, %2, 0x7632;" : "=r"(word) : "r"(as_uint(pair.x)), "r"(as_uint(pair.y)));
+    return word;
+}
+
 // Each word of `pieces` holds the same piece of two neighbours, largest piece first.
 //
 // Truncation is the cheaper way to split. If the other factor's pieces are rounded, the products left out still
 // average zero.
 INLINE void split_pair(float2 pair, bool rounded, uint pieces[3]) {
-    float first = pair.x * PIECE_SCALE, second = pair.y * PIECE_SCALE;
-    UNROLL for (int piece = 0; piece < 3; piece++) {
-        if (rounded && piece < 2) {
-            __asm__("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pieces[piece]) : "f"(second), "f"(first));
-            first -= low_piece(pieces[piece]);
-            second -= high_piece(pieces[piece]);
-        } else {
-            __asm__("prmt.b32 %0, %1, %2, 0x7632;" : "=r"(pieces[piece]) : "r"(as_uint(first)), "r"(as_uint(second)));
-            first -= high_piece(as_uint(first));
-            second -= high_piece(as_uint(second));
-        }
-    }
+    // Scaling the first pieces as a pair takes one instruction, and the rest is scaled as they are subtracted.
+    __asm__("{ .reg .b32 scale, zero; mov.b32 scale, 0x47804780; mov.b32 zero, 0x80008000; fma.rn.bf16x2 %0, %1, scale, zero; }"
+            : "=r"(pieces[0]) : "r"(leading_pieces(pair, rounded)));
+    pair = (float2)(fma(pair.x, PIECE_SCALE, -low_piece(pieces[0])), fma(pair.y, PIECE_SCALE, -high_piece(pieces[0])));
+    pieces[1] = leading_pieces(pair, rounded);
+    pieces[2] = leading_pieces(pair - (float2)(low_piece(pieces[1]), high_piece(pieces[1])), false);
 }
 
 // Eight neighbours along k make one 16-byte chunk of each piece.

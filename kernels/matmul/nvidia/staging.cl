@@ -9,12 +9,6 @@
 
 #define STAGED_BYTES(rows) ((rows) * 128)
 
-// Small enough that addresses stay in registers, large enough that loads overlap.
-#ifndef BATCH
-#define BATCH 8
-#endif
-#define SYNCHRONOUS_BATCH 32
-
 INLINE uint local_address(local const void* pointer) { return (uint)(ulong)pointer; }
 
 // 16-bit lines are cut into slabs of at most 128 bytes.
@@ -29,47 +23,59 @@ INLINE uint staged_offset(bool along_rows, uint rows, uint row, uint k) {
     return row * 128 + (k * size ^ (row % 4 * 32 + row / 4 % 2 * 16));
 }
 
-#define READ_STAGED(type, tile, along_rows, rows, row, k) (*(local const type*)((tile) + staged_offset(along_rows, rows, row, k)))
+// Hides how a value was made, or the compiler would make it again inside every loop that uses it.
+INLINE uint pinned(uint value) {
+    __asm__ volatile("mov.u32 %0, %0;" : "+r"(value));
+    return value;
+}
 
-#ifndef HINT
-#define HINT ".L2::128B"
-#endif
-#ifndef LEVEL
-#define LEVEL "cg"
-#endif
-#ifndef SYNC_BELOW
-#define SYNC_BELOW 4
-#endif
+// The staged offset of a sum of two spots that share no bits. With the second known at compile time, this leaves few
+// distinct registers, and the rest goes into the instructions' own offsets.
+INLINE uint staged_beyond(uint first, bool along_rows, uint rows, uint row, uint k) {
+    const uint second = staged_offset(along_rows, rows, row, k);
+    const bool is_permuted = sizeof(input_t) == 2 || !along_rows || rows * sizeof(input_t) % 128 == 0;
+    return is_permuted ? (first ^ second % 128) + second / 128 * 128 : first + second;
+}
+
 #define COPY_ASYNC(level, bytes)                                                                             \
-    __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; cp.async." level ".shared.global" HINT " [%0], [%1], " \
+    __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; cp.async." level ".shared.global.L2::128B [%0], [%1], " \
                      #bytes ", p; }" ::"r"(to), "l"(from), "r"((uint)absent))
 
 // Writes zeros, and reads nothing, if the source is absent.
 INLINE void copy_async(uint to, global const void* from, uint bytes, bool absent) {
-    if (bytes == 16) COPY_ASYNC(LEVEL, 16);
+    if (bytes == 16) COPY_ASYNC("cg", 16);
     if (bytes == 8) COPY_ASYNC("ca", 8);
     if (bytes == 4) COPY_ASYNC("ca", 4);
 }
 
 // Lone 16-bit elements are too small for an asynchronous copy.
-INLINE bool is_synchronous(Form form) { return form.vector * sizeof(input_t) < SYNC_BELOW; }
+INLINE bool is_synchronous(Form form) { return form.vector * sizeof(input_t) < 4; }
 
-INLINE void stage_tile(Loader loader, Work work, uint step, uint item, local uchar* tile) {
-    const uint loads = loads_per_item(loader), batch = is_synchronous(loader.form) ? SYNCHRONOUS_BATCH : BATCH;
-    UNROLL for (uint first = 0; first < loads; first += batch) {
-        Source sources[SYNCHRONOUS_BATCH];
-        input_t values[SYNCHRONOUS_BATCH];
-        UNROLL for (uint i = 0; i < MIN(batch, loads - first); i++) {
-            sources[i] = source_of(loader, step, spot_of(loader, item, first + i));
-            if (is_synchronous(loader.form)) values[i] = sources[i].absent ? 0 : *sources[i].address;
+// Where an item's first load lands in a tile.
+INLINE uint landing_offset(Loader loader, uint item) {
+    const Spot first = spot_of(loader, item, 0);
+    return pinned(staged_offset(loader.form.along_rows, loader.rows, first.row, first.k));
+}
+
+// Synchronous loads overlap in batches of as many as registers allow.
+#define BATCH 32
+
+// `landing` is the tile's start plus the item's landing offset. The tile's alignment carries it through the permutation.
+INLINE void stage_tile(Loader loader, const Place* rows, const Place* depths, uint item, local uchar* landing) {
+    const uint loads = loads_per_item(loader), start = local_address(landing);
+    UNROLL for (uint first = 0; first < loads; first += BATCH) {
+        ushort values[BATCH];
+        UNROLL for (uint i = 0; i < MIN(BATCH, loads - first) * is_synchronous(loader.form); i++) {
+            Source source = source_of(loader, rows, depths, first + i);
+            values[i] = source.absent ? 0 : *(global const ushort*)source.address;
         }
-        UNROLL for (uint i = 0; i < MIN(batch, loads - first); i++) {
-            Spot spot = spot_of(loader, item, first + i);
-            local uchar* to = tile + staged_offset(loader.form.along_rows, loader.rows, spot.row, spot.k);
-            if (!spot.used) continue;
-            if (is_synchronous(loader.form)) *(local input_t*)to = values[i];
-            else copy_async(local_address(to), sources[i].address, loader.form.vector * sizeof(input_t), sources[i].absent);
+        UNROLL for (uint i = 0; i < MIN(BATCH, loads - first); i++) {
+            const Source source = source_of(loader, rows, depths, first + i);
+            const Spot spot = spot_of(loader, 0, first + i);
+            const uint to = staged_beyond(start, loader.form.along_rows, loader.rows, spot.row, spot.k);
+            if (!spot_of(loader, item, first + i).used) continue;
+            if (is_synchronous(loader.form)) __asm__ volatile("st.shared.b16 [%0], %1;" ::"r"(to), "h"(values[i]));
+            else copy_async(to, source.address, loader.form.vector * sizeof(input_t), source.absent);
         }
     }
-    decode_ahead(loader, work, step, item);
 }

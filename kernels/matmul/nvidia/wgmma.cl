@@ -6,7 +6,7 @@
 
 // Describes 16 of k, for the rows from `first_row` on, of a swizzled tile.
 INLINE ulong describe(uint tile, bool along_rows, uint rows, uint first_row, uint slice) {
-    const uint width = slab_bytes(along_rows, rows), mode = width == 128 ? 1 : width == 64 ? 2 : 3;
+    const uint width = along_rows ? slab_bytes(true, rows) : LINE_BYTES, mode = width == 128 ? 1 : width == 64 ? 2 : 3;
     const uint start = along_rows ? 2 * first_row * TILE_K + 16 * slice * width : first_row * width + 32 * slice;
     const uint between_slabs = along_rows ? TILE_K * width : 16, between_eight_lines = 8 * width;
     return as_ulong((uint2)((tile % 0x40000 >> 4) + (start >> 4) + (between_slabs << 12), between_eight_lines >> 4 | mode << 30));

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::pack::Image;
-use super::{BAND, band_storage, copies, is_accurate, program, tile};
+use super::{BAND, band_storage, copies, gather, is_accurate, program, tile};
 use crate::matmul::job::{Job, Tile};
 use crate::matmul::planner::MainLoop;
 use crate::runtime::{Capabilities, Dialect, Launch, Plan};
@@ -25,8 +25,8 @@ pub struct Hopper {
     tile: Tile,
     /// Whether A and B come from packed images.
     packed: [bool; 2],
-    ordered: bool,
-    most_stages: u64,
+    /// A multiplier splits the next step of f32 while it waits for this one, in registers of its own.
+    splits_ahead: bool,
 }
 
 impl Hopper {
@@ -45,7 +45,11 @@ impl Hopper {
     /// The registers of a multiplier's items and of the others', where equal shares would be too few for the first.
     fn registers(&self) -> Option<[u64; 2]> {
         let share = (512 / self.roles()).min(255) / 8 * 8;
-        let needed = if self.data_type == DataType::F32 { self.tile.n + 56 } else { self.tile.n / 2 + 32 };
+        let needed = if self.data_type == DataType::F32 {
+            self.tile.n + 48 + 24 * u64::from(self.splits_ahead)
+        } else {
+            self.tile.n / 2 + 32
+        };
         let rest =
             (share * self.roles()).saturating_sub(needed * self.multipliers()) / (self.roles() - self.multipliers());
         (needed > share).then_some([needed, rest / 8 * 8])
@@ -57,7 +61,7 @@ impl Hopper {
         let stage = 128 * staged_rows + if self.data_type == DataType::F32 { 6 * n * k } else { 0 };
         let places = (m + n + 4 * ROLE_ITEMS) * 16;
         let fixed = self.multipliers() * band_storage(self.tile, self.data_type) + places + 2048;
-        ((LOCAL_BYTES - fixed) / stage).min(self.most_stages)
+        ((LOCAL_BYTES - fixed) / stage).min(8)
     }
 
     /// The cycles of one step: the slowest of the tensor cores, the issue slots and local memory.
@@ -83,6 +87,8 @@ impl Hopper {
 }
 
 impl MainLoop for Hopper {
+    const GATHERS: bool = true;
+
     fn configurations(data_type: DataType, device: &Capabilities) -> Result<Vec<Self>, Refusal> {
         needs(device.nvidia == Some((9, 0)), "the device is no Hopper GPU")?;
         needs(data_type != DataType::F64, "wgmma has no f64")?;
@@ -93,9 +99,9 @@ impl MainLoop for Hopper {
         let mut all = Vec::new();
         for shape in tiles {
             for &packed in packings {
-                for (ordered, most_stages) in [(false, 8)] {
-                    if data_type != DataType::F32 || shape[0] > 64 || !ordered {
-                        all.push(Self { data_type, tile: tile(data_type, shape), packed, ordered, most_stages });
+                for splits_ahead in [false, true] {
+                    if data_type == DataType::F32 || !splits_ahead {
+                        all.push(Self { data_type, tile: tile(data_type, shape), packed, splits_ahead });
                     }
                 }
             }
@@ -127,7 +133,7 @@ impl MainLoop for Hopper {
             images.fold((0.0, 0.0), |sum, (image, _)| (sum.0 + image.seconds(), sum.1 + image.bytes() as f64));
         let memory = job.memory_seconds() + 0.33 * image_bytes / device.bandwidth();
         let main = ((cycles / device.clock_hz).powi(4) + memory.powi(4)).powf(0.25);
-        Some(packing + device.launch_seconds() + main)
+        Some(packing + gather::seconds(job)? + device.launch_seconds() + main)
     }
 
     fn launch(&self, job: &Job, plan: &mut Plan) {
@@ -141,11 +147,12 @@ impl MainLoop for Hopper {
             .dialect(Dialect::Sm90a)
             .define("SUM_NAMES", format!("\"{}\"", sums(|i| format!("%{i}"))))
             .define("SUM_OPERANDS", sums(|i| format!("\"+f\"(sums[{i}])")))
-            .flag("ORDERED", self.ordered)
+            .flag("SPLITS_AHEAD", self.splits_ahead)
             .define("MULTIPLIER_REGISTERS", multiplier_registers)
             .define("LOADER_REGISTERS", loader_registers);
         let groups = job.items().min(job.device.compute_units);
         let launch = job.with_arguments(Launch::new(program, "multiply", groups, self.roles() * ROLE_ITEMS));
+        let launch = gather::with_arguments(launch, job, plan);
         plan.launches.push(launch.buffer(images[0]).buffer(images[1]));
     }
 }
@@ -153,7 +160,7 @@ impl MainLoop for Hopper {
 impl fmt::Display for Hopper {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}x{}", self.tile.m, self.tile.n)?;
-        write!(f, ",o{}s{}", u8::from(self.ordered), self.stages())?;
+        write!(f, ",o{}s{}", u8::from(self.splits_ahead), self.stages())?;
         match self.packed {
             [false, false] => Ok(()),
             [a, b] => write!(f, ",packed={}{}", if a { "a" } else { "" }, if b { "b" } else { "" }),

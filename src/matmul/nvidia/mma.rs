@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::pack::Image;
-use super::{copies, is_accurate, program, tile};
+use super::{copies, gather, is_accurate, program, tile};
 use crate::matmul::job::{Job, Tile};
 use crate::matmul::planner::MainLoop;
 use crate::runtime::{Capabilities, Launch, Plan};
@@ -50,6 +50,8 @@ impl Mma {
 }
 
 impl MainLoop for Mma {
+    const GATHERS: bool = true;
+
     fn configurations(data_type: DataType, device: &Capabilities) -> Result<Vec<Self>, Refusal> {
         let capability =
             device.nvidia.filter(|&capability| capability >= (8, 0)).ok_or("the device is no Ampere or later GPU")?;
@@ -87,13 +89,15 @@ impl MainLoop for Mma {
         let cycles = per_unit * (job.split_steps as f64 * step + 3000.0 + 0.15 * (m * n) as f64);
         let packing = if self.packs_b() { Image::of_factors(job)[1].seconds() } else { 0.0 };
         let main = ((cycles / device.clock_hz).powi(4) + job.memory_seconds().powi(4)).powf(0.25);
-        Some(packing + device.launch_seconds() + main)
+        Some(packing + gather::seconds(job)? + device.launch_seconds() + main)
     }
 
     fn launch(&self, job: &Job, plan: &mut Plan) {
         let image = if self.packs_b() { Image::of_factors(job)[1].launch(plan) } else { job.views.b.matrix.location };
         let program = program(job, "matmul/nvidia/mma.cl", self.stages, [false, self.packs_b()]);
-        plan.launches.push(job.with_arguments(Launch::new(program, "multiply", job.items(), ITEMS)).buffer(image));
+        let launch =
+            gather::with_arguments(job.with_arguments(Launch::new(program, "multiply", job.items(), ITEMS)), job, plan);
+        plan.launches.push(launch.buffer(image));
     }
 }
 

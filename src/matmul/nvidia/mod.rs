@@ -1,5 +1,6 @@
 //! Main loops for NVIDIA's tensor cores, through inline PTX.
 
+mod gather;
 mod hopper;
 mod mma;
 mod pack;
