@@ -162,15 +162,12 @@ INLINE void accumulate(local Shared* shared, Turn* turn, uint steps, uint multip
     Pieces even, odd;
 #if SPLITS_AHEAD
     take_pieces(shared, *turn, offset, &even);
-    NO_UNROLL for (; steps > 2; steps -= 2) {
-        multiply_step(shared, turn, offset, me, &even, true, &odd, products, sums);
-        multiply_step(shared, turn, offset, me, &odd, true, &even, products, sums);
+    NO_UNROLL for (;; steps -= 2) {
+        multiply_step(shared, turn, offset, me, &even, steps > 1, &odd, products, sums);
+        if (steps == 1) break;
+        multiply_step(shared, turn, offset, me, &odd, steps > 2, &even, products, sums);
+        if (steps == 2) break;
     }
-    if (steps == 2) {
-        multiply_step(shared, turn, offset, me, &even, true, &odd, products, sums);
-        even = odd;
-    }
-    multiply_step(shared, turn, offset, me, &even, false, &odd, products, sums);
 #else
     NO_UNROLL for (; steps > 0; steps--) {
         take_pieces(shared, *turn, offset, &even);
