@@ -86,7 +86,11 @@ def available(device: Device) -> tuple[list[Peer], Callable[[Job], data.Floats]]
     has_pytorch = importlib.util.find_spec("torch") is not None
     if device.is_cpu:
         if path := ctypes.util.find_library("openblas"):
-            peers.append(Peer("OpenBLAS", _is_blas, functools.partial(_openblas, c.CDLL(path))))
+            openblas = c.CDLL(path)
+            openblas.openblas_get_corename.restype = c.c_char_p
+            # It falls back to old kernels on a CPU that it does not know, which would flatter us unseen.
+            name = f"OpenBLAS ({openblas.openblas_get_corename().decode()})"
+            peers.append(Peer(name, _is_blas, functools.partial(_openblas, openblas)))
         if has_pytorch:
             peers.append(Peer("PyTorch", _is_layer, _pytorch_cpu))
     elif has_pytorch and "NVIDIA" in device.name:

@@ -37,7 +37,7 @@ def _accuracy(comparisons: list[Comparison]) -> str:
         errors = [(result.error, result.peer_errors[each.against]) for result in each.results]
         cells += [
             (name, "Ours", f"{max(ours for ours, _ in errors):.1e}"),
-            (name, each.against, f"{max(theirs for _, theirs in errors):.1e}"),
+            (name, "The peer's", f"{max(theirs for _, theirs in errors):.1e}"),
             (name, "Worst ratio on one case", f"{max(ours / theirs for ours, theirs in errors):.2f}"),
         ]
     return _table("Largest f32 error against float64", cells)
