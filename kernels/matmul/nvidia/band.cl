@@ -42,7 +42,7 @@ INLINE results_t read_results(local const sum_t* first) {
 #endif
 }
 
-INLINE void store_band(Output output, Work work, uint first_row, const sum_t sums[SUMS], local BandStorage* storage,
+INLINE void store_band(Output output, Work work, uint first_row, const sum_t* sums, local BandStorage* storage,
                        uint item, uint barrier_number) {
     const uint lanes = BLOCK_ALONG / C_VECTOR, along = item % lanes * C_VECTOR;
     UNROLL for (uint first = 0; first < TILE_N; first += BLOCK_COLUMNS) {

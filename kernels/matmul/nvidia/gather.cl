@@ -33,7 +33,7 @@ INLINE bool is_last_to_arrive(global uint* ticket, uint splits, uint item, uint 
 }
 
 // Whether `sums` are now the band's results, to be stored by the caller.
-INLINE bool gather_splits(Gather gather, Work work, uint band, sum_t sums[SUMS], uint item, uint barrier_number) {
+INLINE bool gather_splits(Gather gather, Work work, uint band, sum_t* sums, uint item, uint barrier_number) {
     if (gather.splits == 1) return true;
     const uint slot = work.tile * (TILE_M / BAND) + band, quads = SUMS / 4 * BAND_ITEMS;
     global quad_t* partials = gather.partials + (ulong)slot * gather.splits * quads + item;

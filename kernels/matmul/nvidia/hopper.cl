@@ -155,7 +155,7 @@ INLINE void multiply_step(local Shared* shared, Turn* turn, uint offset, uint me
     UNROLL for (uint i = 0; i < SUMS; i++) sums[i] += products[i];
 }
 
-INLINE void accumulate(local Shared* shared, Turn* turn, uint steps, uint multiplier, uint me, float sums[SUMS]) {
+INLINE void accumulate(local Shared* shared, Turn* turn, uint steps, uint multiplier, uint me, float* sums) {
     const uint offset = fragment_offset(multiplier * BAND, me);
     float products[SUMS];
     UNROLL for (uint i = 0; i < SUMS; i++) sums[i] = products[i] = 0;
@@ -178,7 +178,7 @@ INLINE void accumulate(local Shared* shared, Turn* turn, uint steps, uint multip
 
 #else
 
-INLINE void accumulate(local Shared* shared, Turn* turn, uint steps, uint multiplier, uint me, float sums[SUMS]) {
+INLINE void accumulate(local Shared* shared, Turn* turn, uint steps, uint multiplier, uint me, float* sums) {
     UNROLL for (uint i = 0; i < SUMS; i++) sums[i] = 0;
     uint previous = 0;
     NO_UNROLL for (uint step = 0; step < steps; step++, previous = turn->stage, *turn = next_turn(*turn)) {

@@ -73,7 +73,7 @@ INLINE void accumulate(local const Stage* stage, Offsets offsets, double sums[BA
                      : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3]) : "r"(address))
 
 // Reads four 8 x 8 blocks. Each lane gives one line of one block.
-INLINE void load_matrices(local const uchar* line, bool transposed, uint words[4]) {
+INLINE void load_matrices(local const uchar* line, bool transposed, uint* words) {
     const uint address = local_address(line);
     if (transposed) LOAD_MATRICES(".trans");
     else LOAD_MATRICES("");
@@ -81,7 +81,7 @@ INLINE void load_matrices(local const uchar* line, bool transposed, uint words[4
 
 #if PIECES == 3
 
-INLINE void multiply_block(float c[4], const uint a[4], const uint b[2]) { MMA_16(bf16); }
+INLINE void multiply_block(float* c, const uint* a, const uint* b) { MMA_16(bf16); }
 
 INLINE Offsets offsets_of(uint first_row, uint me) {
     return (Offsets){fragment_offset(first_row, me), pinned(in_slab(LINE_BYTES, me % 8, me % 32 / 8 * 16))};
@@ -105,7 +105,7 @@ INLINE void accumulate(local const Stage* stage, Offsets offsets, float sums[BAN
 
 #else
 
-INLINE void multiply_block(float c[4], const uint a[4], const uint b[2]) { MMA_16(INPUT); }
+INLINE void multiply_block(float* c, const uint* a, const uint* b) { MMA_16(INPUT); }
 
 // Eight lanes give the lines of the block with this corner.
 INLINE uint block_line(bool along_rows, uint rows, uint row, uint k, uint me) {
@@ -143,6 +143,27 @@ INLINE void copy_pieces(local uchar* tile, global const uchar* image, Tiling til
     }
 }
 
+#ifndef STAGGER
+#define STAGGER (STAGES > 2)
+#endif
+
+// The sums leave no registers to keep places in, so each step reads them anew.
+INLINE void stage_factor(Loader loader, Work work, uint step, uint item, local uchar* tile) {
+    Place rows[MOST_PLACES], depths[MOST_PLACES];
+    read_rows(loader, item, rows);
+    read_depths(loader, step, item, depths);
+    stage_tile(loader, rows, depths, item, tile + landing_offset(loader, item));
+    decode_ahead(loader, work, step, item);
+}
+
+INLINE void stage_step(Loader a, Loader b, global const uchar* b_image, Tiling tiling, Work work, uint step, uint item,
+                       local Stage* stage) {
+    if (step >= work.steps) return;
+    stage_factor(a, work, step, item, stage->a);
+    if (B_PACKED) copy_pieces(stage->b, b_image, tiling, work, step, item);
+    else stage_factor(b, work, step, item, stage->b);
+}
+
 kernel GROUP_SIZE(LOADERS) void multiply(PRODUCT_PARAMETERS, GATHER_PARAMETERS, BUFFER(b_image)) {
     local Shared shared __attribute__((aligned(128)));
     DECLARE_PLACES(a, TILE_M);
@@ -153,30 +174,19 @@ kernel GROUP_SIZE(LOADERS) void multiply(PRODUCT_PARAMETERS, GATHER_PARAMETERS, 
 
     begin_loading(a_loader, work, work.row, item);
     if (!B_PACKED) begin_loading(b_loader, work, work.column, item);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    Place a_rows[MOST_PLACES], b_rows[MOST_PLACES], a_depths[MOST_PLACES], b_depths[MOST_PLACES];
-    read_rows(a_loader, item, a_rows);
-    if (!B_PACKED) read_rows(b_loader, item, b_rows);
-    const uint a_landing = landing_offset(a_loader, item), b_landing = landing_offset(b_loader, item);
     const Offsets offsets = offsets_of(team * BANDS * BAND, me);
     sum_t sums[BANDS][SUMS] = {{0}};
     // Each round stages one step and multiplies the one that was staged STAGES - 1 rounds before.
     NO_UNROLL for (uint step = 0, filled = 0; step < work.steps + STAGES - 1; step++) {
         __asm__ volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (step < work.steps) {
-            local Stage* stage = &shared.stages[filled];
-            read_depths(a_loader, step, item, a_depths);
-            if (!B_PACKED) read_depths(b_loader, step, item, b_depths);
-            stage_tile(a_loader, a_rows, a_depths, item, stage->a + a_landing);
-            if (B_PACKED) copy_pieces(stage->b, OPEN(const uchar, b_image), tiling, work, step, item);
-            else stage_tile(b_loader, b_rows, b_depths, item, stage->b + b_landing);
-            decode_ahead(a_loader, work, step, item);
-            if (!B_PACKED) decode_ahead(b_loader, work, step, item);
-        }
-        __asm__ volatile("cp.async.commit_group;" ::: "memory");
+        local Stage* stage = &shared.stages[filled];
         filled = filled == STAGES - 1 ? 0 : filled + 1;
+        // One team stages while the other multiplies, so the tensor cores always have work.
+        if (team == 0 || !STAGGER) stage_step(a_loader, b_loader, OPEN(const uchar, b_image), tiling, work, step, item, stage);
         if (step >= STAGES - 1) accumulate(&shared.stages[filled], offsets, sums);
+        if (team == 1 && STAGGER) stage_step(a_loader, b_loader, OPEN(const uchar, b_image), tiling, work, step, item, stage);
+        __asm__ volatile("cp.async.commit_group;" ::: "memory");
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 

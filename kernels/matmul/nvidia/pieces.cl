@@ -25,7 +25,7 @@ INLINE uint leading_pieces(float2 pair, bool rounded) {
 //
 // Truncation is the cheaper way to split. If the other factor's pieces are rounded, the products left out still
 // average zero.
-INLINE void split_pair(float2 pair, bool rounded, uint pieces[3]) {
+INLINE void split_pair(float2 pair, bool rounded, uint* pieces) {
     // Scaling the first pieces as a pair takes one instruction, and the rest is scaled as they are subtracted.
     __asm__("{ .reg .b32 scale, zero; mov.b32 scale, 0x47804780; mov.b32 zero, 0x80008000; fma.rn.bf16x2 %0, %1, scale, zero; }"
             : "=r"(pieces[0]) : "r"(leading_pieces(pair, rounded)));
@@ -35,7 +35,7 @@ INLINE void split_pair(float2 pair, bool rounded, uint pieces[3]) {
 }
 
 // Eight neighbours along k make one 16-byte chunk of each piece.
-INLINE void split_chunk(const float values[8], uint4 chunks[3]) {
+INLINE void split_chunk(const float* values, uint4* chunks) {
     uint pairs[4][3];
     UNROLL for (int i = 0; i < 4; i++) split_pair((float2)(values[2 * i], values[2 * i + 1]), true, pairs[i]);
     UNROLL for (int piece = 0; piece < 3; piece++)

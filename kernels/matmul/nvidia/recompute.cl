@@ -18,7 +18,7 @@ INLINE bool any_lane(bool condition) {
     return any;
 }
 
-INLINE void recompute(Original a, Original b, Work work, uint row, uint item, float sums[SUMS]) {
+INLINE void recompute(Original a, Original b, Work work, uint row, uint item, float* sums) {
     UNROLL for (uint i = 0; i < SUMS; i++) sums[i] = 0;
     const uint end = min((work.first_step + work.steps) * TILE_K, a.factor->layout.axes[COLUMNS].length);
     Place rows[2], columns[DIVIDE_UP(TILE_N, 32)];
@@ -40,7 +40,7 @@ INLINE void recompute(Original a, Original b, Work work, uint row, uint item, fl
     }
 }
 
-INLINE void finish_sums(Original a, Original b, Work work, uint first_row, uint item, float sums[SUMS]) {
+INLINE void finish_sums(Original a, Original b, Work work, uint first_row, uint item, float* sums) {
     // Zero times a sum is NaN exactly when the sum is not finite.
     float probes[4] = {0};
     UNROLL for (uint i = 0; i < SUMS; i++) {

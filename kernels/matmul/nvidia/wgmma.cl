@@ -17,7 +17,7 @@ INLINE ulong describe(uint tile, bool along_rows, uint rows, uint first_row, uin
            QUOTE(type) "." QUOTE(type) " {" SUM_NAMES "}, " operands "; }"
 
 // Unless `keep` is set, the product replaces the sums.
-INLINE void multiply_pieces(float* sums, const uint a[4], ulong b, bool keep) {
+INLINE void multiply_pieces(float* sums, const uint* a, ulong b, bool keep) {
     __asm__ volatile(WGMMA(bf16, "{%[a0], %[a1], %[a2], %[a3]}, %[b], p, 1, 1, 0")
                      : SUM_OPERANDS
                      : [a0] "r"(a[0]), [a1] "r"(a[1]), [a2] "r"(a[2]), [a3] "r"(a[3]), [b] "l"(b), [keep] "r"((uint)keep));
