@@ -3,6 +3,7 @@
 mod direct;
 mod gather;
 mod plain;
+mod planes;
 mod problem;
 mod shape;
 mod staged;
@@ -14,4 +15,4 @@ pub use problem::{Axis, Direction, IndexMode, Indices, Mode, Pooling, Window};
 use crate::solver::Solver;
 
 const SOLVERS: &[&dyn Solver<Pooling>] =
-    &[&staged::Staged, &direct::Direct, &teams::Teams, &gather::Gather, &plain::Plain];
+    &[&staged::Staged, &direct::Direct, &teams::Teams, &gather::Gather, &planes::Planes, &plain::Plain];

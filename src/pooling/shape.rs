@@ -113,6 +113,24 @@ impl<'a> Shape<'a> {
         self
     }
 
+    /// Checks that every tensor is packed as images, depth, height, width, channels, and sets the strides that mean nothing.
+    pub fn packed(mut self) -> Result<Self, Refusal> {
+        needs(self.channels == 1 || self.is_channels_last(), "the tensors are not packed alike")?;
+        for (operand, strides) in self.strides.iter_mut().enumerate() {
+            let [depth, height, width] =
+                self.axes.map(|axis| if operand == Pooling::X { axis.input } else { axis.output });
+            let row = width * self.channels;
+            let packed = Strides { image: depth * height * row, channel: 1, along: [height * row, row, self.channels] };
+            let listed = |Strides { image, channel, along: [z, y, x] }| [image, channel, z, y, x];
+            let lengths = [self.images, self.channels, depth, height, width];
+            let is_packed = (0..5).all(|axis| lengths[axis] == 1 || listed(*strides)[axis] == listed(packed)[axis]);
+            needs(is_packed, "the tensors are not packed alike")?;
+            needs(packed.image < COORDINATE_LIMIT, "an image has 2^30 elements or more")?;
+            *strides = packed;
+        }
+        Ok(self)
+    }
+
     /// Takes the rows of a 2-D image for slices, and its columns for rows of one cell.
     pub fn sideways(mut self) -> Self {
         self.axes.rotate_left(1);

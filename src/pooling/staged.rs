@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::shape::{COORDINATE_LIMIT, Grid, Shape, Strides, group_items, seconds};
+use super::shape::{Grid, Shape, Strides, group_items, seconds};
 use super::tile::Tile;
 use super::{Axis, Pooling};
 use crate::runtime::{Capabilities, Divisor, Launch, Plan};
@@ -47,13 +47,13 @@ impl Solver<Pooling> for Staged {
 
     fn plans(&self, problem: &Pooling, device: &Capabilities) -> Result<Vec<Plan>, Refusal> {
         needs(!device.is_cpu, "a CPU's local memory is no faster than its caches")?;
-        let shape = packed(Shape::narrow(problem)?)?;
+        let shape = Shape::narrow(problem)?.packed()?;
         needs(shape.channel_lanes(device) < shape.widest_lanes(device), "whole vectors of channels need no staging")?;
         let mut plans = plans_for(&shape, device, [&[1, 2, 4], &[1, 2, 4, 5, 7], &[1, 2, 3, 5]], "")?;
         // A block spans whole rows, so long ones are better cut as if they were slices.
         let row_bytes = shape.strides[Pooling::X].along[1] * shape.element_bytes();
         if !shape.is_deep() && row_bytes >= LONG_ROW_BYTES {
-            let sideways = packed(shape.sideways())?;
+            let sideways = shape.sideways().packed()?;
             plans.extend(plans_for(&sideways, device, [&[1, 2, 4], &[1, 3, 7], &[1]], " sideways")?);
         }
         needs(!plans.is_empty(), "the rows do not fit in local memory").map(|()| plans)
@@ -73,24 +73,6 @@ fn plans_for(shape: &Shape, device: &Capabilities, steps: [&[u64]; 3], suffix: &
         }
     }
     Ok(plans)
-}
-
-/// Checks that every tensor is packed as images, depth, height, width, channels, and sets the strides that mean nothing.
-fn packed(mut shape: Shape) -> Result<Shape, Refusal> {
-    needs(shape.channels == 1 || shape.is_channels_last(), "the tensors are not packed alike")?;
-    for (operand, strides) in shape.strides.iter_mut().enumerate() {
-        let [depth, height, width] =
-            shape.axes.map(|axis| if operand == Pooling::X { axis.input } else { axis.output });
-        let row = width * shape.channels;
-        let packed = Strides { image: depth * height * row, channel: 1, along: [height * row, row, shape.channels] };
-        let listed = |Strides { image, channel, along: [z, y, x] }| [image, channel, z, y, x];
-        let lengths = [shape.images, shape.channels, depth, height, width];
-        let is_packed = (0..5).all(|axis| lengths[axis] == 1 || listed(*strides)[axis] == listed(packed)[axis]);
-        needs(is_packed, "the tensors are not packed alike")?;
-        needs(packed.image < COORDINATE_LIMIT, "an image has 2^30 elements or more")?;
-        *strides = packed;
-    }
-    Ok(shape)
 }
 
 /// What one group pools.

@@ -9,8 +9,9 @@ use crate::tensor::joined;
 /// Longer windows and strides are kernel arguments, not worth a program each.
 const LONGEST_WINDOW: u64 = 15;
 
-/// Bounds the length of the unrolled code.
-const MOST_INSTRUCTIONS: f64 = 3000.0;
+/// Bound the length of the unrolled code. A CPU takes seconds to compile more, and gains nothing.
+const MOST_GPU_INSTRUCTIONS: f64 = 3000.0;
+const MOST_CPU_INSTRUCTIONS: f64 = 500.0;
 
 #[derive(Clone, Copy)]
 pub struct Tile<'a> {
@@ -36,7 +37,8 @@ impl<'a> Tile<'a> {
         let whole = Self { shape, steps: [1; 3], lanes }.counts();
         let is_useful = |tile: &Self| {
             (0..3).all(|axis| tile.steps[axis] <= whole[axis])
-                && tile.instructions(device) <= MOST_INSTRUCTIONS
+                && tile.instructions(device)
+                    <= if device.is_cpu { MOST_CPU_INSTRUCTIONS } else { MOST_GPU_INSTRUCTIONS }
                 && tile.registers() <= 160.0 * if device.is_cpu { lanes as f64 } else { 1.0 }
                 && tile.reach() < COORDINATE_LIMIT
         };
