@@ -3,8 +3,8 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::process::Command;
-use std::sync::Mutex;
-use std::{env, ptr};
+use std::time::Duration;
+use std::{env, ptr, thread};
 
 use MIOpen::capi::{miopenCreateWithStream, miopenDestroy, miopenStatus_t, miopengemmFree};
 use MIOpen::solver::Stream;
@@ -36,22 +36,27 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
-/// Any GEMM call may release the queues that other threads have abandoned, which would upset the counts.
-static GEMM_CALLS: Mutex<()> = Mutex::new(());
+/// The references and the heap bytes that are still held once the abandoned queues have gone.
+fn holdings() -> (i64, isize) {
+    // The driver's threads hold a queue for a moment after its last command.
+    thread::sleep(Duration::from_millis(300));
+    miopengemmFree(usize::MAX);
+    (state().references, HEAP_BYTES.get())
+}
 
 fn assert_flat(rounds: u32, round: impl Fn()) {
-    let _alone = GEMM_CALLS.lock();
-    (0..3).for_each(|_| round());
-    let (references, heap_bytes) = (state().references, HEAP_BYTES.get());
+    round();
+    let (references, heap_bytes) = holdings();
     (0..rounds).for_each(|_| round());
-    assert_eq!(state().references, references);
+    let (references_after, heap_bytes_after) = holdings();
+    assert_eq!(references_after, references);
     // Less than one allocation for each round: the shared tables may have grown for other tests.
-    assert!(HEAP_BYTES.get() - heap_bytes < 4096, "{} bytes more", HEAP_BYTES.get() - heap_bytes);
+    assert!(heap_bytes_after - heap_bytes < 4096, "{} bytes more", heap_bytes_after - heap_bytes);
 }
 
 #[test]
 fn a_hundred_thousand_calls_keep_nothing() {
-    let device = device();
+    let (_alone, device) = device();
     let stream = Stream::new(adopt(&callers_queue(&callers_context(&device), &device, true)));
     let queue = stream.queue();
     let [ones, c, y] = [1.0, 0.0, 0.0].map(|value| filled(queue, 16, value));
@@ -62,12 +67,12 @@ fn a_hundred_thousand_calls_keep_nothing() {
         }
         queue.finish().unwrap();
     });
-    assert_eq!([&c, &y].map(|buffer| common_value(queue, buffer)), [36.0 * 10_003.0, 2.0 * 10_003.0]);
+    assert_eq!([&c, &y].map(|buffer| common_value(queue, buffer)), [36.0 * 10_001.0, 2.0 * 10_001.0]);
 }
 
 #[test]
 fn a_repeated_product_allocates_nothing() {
-    let (_alone, device) = (GEMM_CALLS.lock(), device());
+    let (_alone, device) = device();
     let queue = adopt(&callers_queue(&callers_context(&device), &device, false));
     let [ones, c] = [1.0, 0.0].map(|value| filled(&queue, 16, value));
     let first = multiply(queue.raw(), [4; 3], [&ones, &ones, &c], &[]);
@@ -78,7 +83,7 @@ fn a_repeated_product_allocates_nothing() {
 
 #[test]
 fn a_thousand_contexts_and_handles_keep_nothing() {
-    let device = device();
+    let (_alone, device) = device();
     assert_flat(1000, || {
         let raw = callers_queue(&callers_context(&device), &device, false);
         let (mut handle, queue) = (ptr::null_mut(), adopt(&raw));
@@ -88,7 +93,6 @@ fn a_thousand_contexts_and_handles_keep_nothing() {
         assert_eq!(common_value(&queue, &c), 4.0);
         assert_eq!(unsafe { miopenDestroy(handle) }, miopenStatus_t::miopenStatusSuccess);
     });
-    miopengemmFree(usize::MAX);
 }
 
 #[test]

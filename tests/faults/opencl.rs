@@ -19,7 +19,7 @@ const LENGTH: usize = 1024;
 
 #[test]
 fn any_call_may_fail_without_a_wrong_result_a_leak_or_lasting_harm() {
-    let (device, problem) = (device(), AddTwice::new(LENGTH));
+    let ((_alone, device), problem) = (device(), AddTwice::new(LENGTH));
     let context = callers_context(&device);
     let mut faults = 0;
     for (out_of_order, code) in [(false, CL_MEM_OBJECT_ALLOCATION_FAILURE), (true, CL_OUT_OF_RESOURCES)] {
@@ -53,7 +53,7 @@ fn any_call_may_fail_without_a_wrong_result_a_leak_or_lasting_harm() {
 
 #[test]
 fn a_failed_allocation_or_build_falls_to_the_next_plan() {
-    let device = device();
+    let (_alone, device) = device();
     for (function, code, launches) in [
         (c"clCreateBuffer", CL_MEM_OBJECT_ALLOCATION_FAILURE, 1),
         // A driver that allocates on first use.
@@ -74,7 +74,8 @@ fn a_failed_allocation_or_build_falls_to_the_next_plan() {
 
 #[test]
 fn a_shortage_after_the_first_launch_is_reported_and_nothing_runs_twice() {
-    let stream = Stream::new(Queue::create(&device()).unwrap());
+    let (_alone, device) = device();
+    let stream = Stream::new(Queue::create(&device).unwrap());
     let [x, y] = [3.0, 1.0].map(|value| filled(stream.queue(), LENGTH, value));
     let run = || AddTwice::new(LENGTH).run(&stream, [&x, &y], None);
     let (outcome, _) = failing(Some(c"clEnqueueNDRangeKernel"), 1, CL_MEM_OBJECT_ALLOCATION_FAILURE, run);
@@ -85,7 +86,7 @@ fn a_shortage_after_the_first_launch_is_reported_and_nothing_runs_twice() {
 /// The failure is feigned, because PoCL 3.1 aborts when a wait list really fails.
 #[test]
 fn no_call_waits_for_scratch_whose_last_user_failed() {
-    let (device, problem) = (device(), AddTwice::new(LENGTH));
+    let ((_alone, device), problem) = (device(), AddTwice::new(LENGTH));
     let stream = Stream::new(adopt(&callers_queue(&callers_context(&device), &device, true)));
     let [x, y] = [3.0, 1.0].map(|value| filled(stream.queue(), LENGTH, value));
     let before = state().allocations;
@@ -98,7 +99,7 @@ fn no_call_waits_for_scratch_whose_last_user_failed() {
 
 #[test]
 fn racing_first_calls_compile_once() {
-    let device = device();
+    let (_alone, device) = device();
     let contexts = [(); 4].map(|()| callers_context(&device));
     // No other test here takes doubles, so the caches are cold.
     let tensor = Tensor::packed(DataType::F64, &[64]).unwrap();
@@ -122,7 +123,7 @@ fn racing_first_calls_compile_once() {
 
 #[test]
 fn devices_of_one_context_share_buffers_and_other_contexts_do_not() {
-    let preferred = device();
+    let (_alone, preferred) = device();
     let mut devices = Device::all().unwrap();
     devices.retain(|device| device.capabilities.name == preferred.capabilities.name);
     let ids: Vec<_> = devices.iter().map(Device::id).collect();

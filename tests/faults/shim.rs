@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use std::{env, fs, ptr};
 
 use MIOpen::runtime::Device;
+use parking_lot::{Mutex, MutexGuard};
 
 /// Empty when the tests start.
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -54,10 +55,12 @@ pub fn state() -> State {
     unsafe { *STATE() }
 }
 
-/// The way into OpenCL for every test here, so that the shim comes first.
-pub fn device() -> Device {
+/// The way into OpenCL for every test here, so that the shim comes first. Tests take turns, because a call may
+/// free what another thread has abandoned, which would upset the counts of both.
+pub fn device() -> (MutexGuard<'static, ()>, Device) {
+    static TURN: Mutex<()> = Mutex::new(());
     state();
-    Device::preferred().unwrap()
+    (TURN.lock(), Device::preferred().unwrap())
 }
 
 /// Runs `work` while the call with this index fails, counting calls of one function or of all.
