@@ -28,7 +28,7 @@ INLINE Values before_activation(const Call* call, Inputs inputs, const Values* c
     return activation_gradient(call, widen_dy(inputs.dy), normal, activate(call, normal));
 }
 
-INLINE void accumulate(const Call* call, Values* state, Inputs inputs, const Values* constants, float count) {
+INLINE void accumulate(const Call* call, Values* state, Inputs inputs, const Values* constants, Values count) {
     Values dy = before_activation(call, inputs, constants);
     state[SUM] += dy;
     state[MOMENT] += dy * (widen_x(inputs.x) - constants[MEAN]);

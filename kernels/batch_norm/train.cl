@@ -19,7 +19,7 @@ INLINE Inputs fetch(const Call* call, Place at) { return fetch_x(call, at); }
 
 INLINE void prepare(const Call* call, Offsets set, float* constants) { constants[CENTRE] = read_x(call, set); }
 
-INLINE void accumulate(const Call* call, Values* state, Inputs inputs, const Values* constants, float count) {
+INLINE void accumulate(const Call* call, Values* state, Inputs inputs, const Values* constants, Values count) {
     Values shifted = widen_x(inputs) - constants[CENTRE], deviation = shifted - state[SHIFTED_MEAN];
     state[SHIFTED_MEAN] += deviation * (1.0f / count);
     state[SQUARES] += deviation * (shifted - state[SHIFTED_MEAN]);

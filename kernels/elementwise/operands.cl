@@ -36,6 +36,8 @@ typedef struct {
     Index index;
     // Fewer than WIDTH where the data ends.
     uint lanes;
+    // Leading lanes that belong to another row, and must not be written.
+    uint skipped;
 } Place;
 
 #define OPERAND_PARAMETER(name, tag, slot, access, form) , BUFFER(name)
@@ -72,7 +74,7 @@ INLINE Index lane_stride(const Call* call, int slot) { return call->space->axis[
 // A CPU needs no alignment and predicts branches, so one program serves all strides there.
 INLINE bool is_vector(const Call* call, Place at, int slot, int access) {
     bool is_adjacent = access == ADJACENT || (DEVICE_IS_CPU && access == ALONG_ROW && lane_stride(call, slot) == 1);
-    return is_adjacent && at.lanes == WIDTH;
+    return is_adjacent && at.lanes == WIDTH && at.skipped == 0;
 }
 
 INLINE bool is_uniform(const Call* call, int slot, int access) {
@@ -141,7 +143,8 @@ INLINE VECTOR(ushort, WIDTH) split_pairs(VECTOR(uint, PAIRS) pairs) {
         }                                                                                                           \
         LANES_OF(STORED(tag)) stored = {form##_UNPACK(vector)};                                                     \
         EACH_LANE(lane) {                                                                                           \
-            if (lane < at.lanes) call->name[lane_offset(call, at, slot, access, lane)] = stored.lane[lane];         \
+            if (lane < at.skipped || lane >= at.lanes) continue;                                                    \
+            call->name[lane_offset(call, at, slot, access, lane)] = stored.lane[lane];                              \
         }                                                                                                           \
     }                                                                                                               \
     INLINE Values widen_##name(Stored_##name stored) {                                                              \

@@ -10,6 +10,7 @@
 //
 // `reduce_whole` does everything in one launch, and visits a set again while it is still in registers or caches.
 // Sets too few or too long for that are cut into parts: `reduce_parts`, then `merge_parts`, then `apply_parts`.
+// Rows that do not consist of whole vectors are covered by aligned ones, with the lanes outside left out (MASKED).
 //
 // Before it includes this file, an operation defines:
 //
@@ -47,6 +48,8 @@ typedef struct {
     ulong sets;
     // The vectors of a set, and of one part of it.
     ulong visits, part_visits;
+    // With MASKED, the length of axis 0 in the space counts vectors, and this counts elements.
+    ulong row_length;
     // Work-groups that cover all sets once.
     uint blocks;
     uint parts;
@@ -58,7 +61,7 @@ typedef struct {
 typedef struct {
     Index set;
     Offsets origin;
-    Index first, end;
+    Index first, end, row_length;
     uint team, team_step, part;
     bool leads;
 } Share;
@@ -75,6 +78,7 @@ INLINE Share share_of(const Call* call, Division division, uint group) {
     share.origin = locate(call->space, SET_AXES, share.set);
     share.first = begin + member;
     share.end = has_set ? min(begin + (Index)division.part_visits, (Index)division.visits) : 0;
+    share.row_length = division.row_length;
     share.team = team;
     share.team_step = IN_COLUMNS ? teams : 1;
     share.part = part;
@@ -87,7 +91,16 @@ INLINE Offsets set_origin(const Call* call, Share share, int set) {
 }
 
 INLINE Place place_of(const Call* call, Share share, Index visit) {
+#if MASKED
+    Index position = (INNER_RANK > 1 ? take_coordinate(&visit, &call->space->axis[0]) : visit) * WIDTH;
+    Offsets row = advance(share.origin, call->space, 1, INNER_RANK, visit);
+    Index head = row.offset[0] % WIDTH, end = head + share.row_length;
+    // A row may need one vector fewer than others. Its last visit then has no lanes, and rereads the row's start.
+    Index lanes = min(end - min(position, end), (Index)WIDTH);
+    Place at = {advance(row, call->space, 0, 1, (lanes ? position : 0) - head), 0, lanes, position ? 0 : head};
+#else
     Place at = {advance(share.origin, call->space, MEMBER_AXES, visit * (WIDTH / SETS_PER_ITEM)), 0, WIDTH};
+#endif
     return at;
 }
 
@@ -95,7 +108,8 @@ INLINE Place place_of(const Call* call, Share share, Index visit) {
 INLINE void fetch_batch(const Call* call, Share share, Index visit, Inputs* batch) {
     EACH_TURN(turn) {
         Index next = visit + turn * share.team;
-        if (next < share.end) batch[turn] = fetch(call, place_of(call, share, next));
+        Place whole = {place_of(call, share, next).first, 0, WIDTH};
+        if (next < share.end) batch[turn] = fetch(call, whole);
     }
 }
 
@@ -161,6 +175,27 @@ INLINE void merge_team(Progress* own, int sets, uint team, uint step, local floa
 
 #define BOARD_SIZE ((1 + SETS_PER_ITEM * STATE) * GROUP)
 
+#if MASKED
+typedef Values Count;
+
+INLINE void add(const Call* call, Place at, Values* state, Count* count, Inputs inputs, const Values* constants) {
+    Values updated[STATE];
+    EACH_STATE(i) updated[i] = state[i];
+    accumulate(call, updated, inputs, constants, *count + 1);
+    LANES_OF(int) is_inside;
+    UNROLL for (uint lane = 0; lane < WIDTH; lane++) is_inside.lane[lane] = -(lane >= at.skipped && lane < at.lanes);
+    EACH_STATE(i) state[i] = is_inside.vector ? updated[i] : state[i];
+    *count = is_inside.vector ? *count + 1 : *count;
+}
+#else
+typedef float Count;
+
+INLINE void add(const Call* call, Place at, Values* state, Count* count, Inputs inputs, const Values* constants) {
+    *count += 1;
+    accumulate(call, state, inputs, constants, (Values)*count);
+}
+#endif
+
 INLINE void condense(const Call* call, Share share, Progress* progress, local float* board) {
     Values constants[CONSTANTS], state[STATE];
     EACH_SET(set) prepare(call, set_origin(call, share, set), progress->constants[set]);
@@ -168,14 +203,14 @@ INLINE void condense(const Call* call, Share share, Progress* progress, local fl
     const float start[STATE] = START;
     EACH_STATE(i) state[i] = start[i];
 
-    float count = 0;
+    Count count = 0;
     Index visit = share.first;
     NO_UNROLL for (; visit < share.end; visit += DEPTH * share.team) {
         fetch_batch(call, share, visit, progress->batch);
         EACH_TURN(turn) {
-            if (visit + turn * share.team >= share.end) continue;
-            count += 1;
-            accumulate(call, state, progress->batch[turn], constants, count);
+            Index next = visit + turn * share.team;
+            if (next >= share.end) continue;
+            add(call, place_of(call, share, next), state, &count, progress->batch[turn], constants);
         }
     }
     progress->after_batch = visit;
@@ -185,12 +220,15 @@ INLINE void condense(const Call* call, Share share, Progress* progress, local fl
         Lanes vector = {state[i]};
         UNROLL for (int lane = 0; lane < WIDTH; lane++) lanes[lane][i] = vector.lane[lane];
     }
+    Lanes counts = {(Values)count};
     UNROLL for (int left = WIDTH / 2; left >= SETS_PER_ITEM; left /= 2) {
-        UNROLL for (int lane = 0; lane < left; lane++) merge(lanes[lane], count, lanes[lane + left], count);
-        count *= 2;
+        UNROLL for (int lane = 0; lane < left; lane++) {
+            merge(lanes[lane], counts.lane[lane], lanes[lane + left], counts.lane[lane + left]);
+            counts.lane[lane] += counts.lane[lane + left];
+        }
     }
     EACH_SET(set) EACH_STATE(i) progress->states[set][i] = lanes[set][i];
-    progress->count = count;
+    progress->count = counts.lane[0];
 #if GROUP > 1
     merge_team(progress, SETS_PER_ITEM, share.team, share.team_step, board, GROUP);
 #endif
@@ -206,7 +244,8 @@ INLINE void apply_all(const Call* call, Share share, Progress* progress, bool ho
         if (!holds_batch) fetch_batch(call, share, visit, progress->batch);
         EACH_TURN(turn) {
             Index next = visit + turn * share.team;
-            if (next < share.end) apply(call, place_of(call, share, next), progress->batch[turn], constants);
+            Place at = place_of(call, share, next);
+            if (next < share.end && at.lanes > 0) apply(call, at, progress->batch[turn], constants);
         }
     }
 }

@@ -12,7 +12,7 @@ INLINE Inputs fetch(const Call* call, Place at) { return (Inputs){fetch_y(call, 
 
 INLINE void prepare(const Call* call, Offsets set, float* constants) {}
 
-INLINE void accumulate(const Call* call, Values* sum, Inputs inputs, const Values* constants, float count) {
+INLINE void accumulate(const Call* call, Values* sum, Inputs inputs, const Values* constants, Values count) {
     *sum += LOGARITHM ? widen_dy(inputs.dy) : widen_y(inputs.y) * widen_dy(inputs.dy);
 }
 

@@ -21,7 +21,7 @@ INLINE Inputs fetch(const Call* call, Place at) { return fetch_x(call, at); }
 
 INLINE void prepare(const Call* call, Offsets set, float* constants) {}
 
-INLINE void accumulate(const Call* call, Values* state, Inputs inputs, const Values* constants, float count) {
+INLINE void accumulate(const Call* call, Values* state, Inputs inputs, const Values* constants, Values count) {
     Values x = widen_x(inputs);
     JOIN(Values, state, x, 1.0f);
 }

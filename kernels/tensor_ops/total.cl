@@ -2,7 +2,7 @@
 
 INLINE void prepare(const Call* call, Offsets set, float* constants) {}
 
-INLINE void accumulate(const Call* call, Values* sum, Inputs inputs, const Values* constants, float count) {
+INLINE void accumulate(const Call* call, Values* sum, Inputs inputs, const Values* constants, Values count) {
     *sum += term(call, inputs);
 }
 

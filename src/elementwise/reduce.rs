@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::operation::Lanes;
+use super::operation::{Binding, Lanes};
 use super::space::Space;
 use super::{Operation, VECTOR_BYTES, group_size, widths};
 use crate::runtime::{Capabilities, Launch, Plan, Program};
@@ -41,6 +41,7 @@ struct Division {
     sets: u64,
     visits: u64,
     part_visits: u64,
+    row_length: u64,
     blocks: u32,
     parts: u32,
     team_bits: u32,
@@ -66,6 +67,8 @@ struct Walk<'a> {
     inner_rank: usize,
     in_columns: bool,
     width: u64,
+    /// The vectors that cover a row, where it does not consist of whole ones.
+    masked_row: Option<u64>,
     sets: u64,
     /// The vectors of one set.
     visits: u64,
@@ -99,16 +102,27 @@ impl<'a> Walk<'a> {
         let inner_rank = inner.axes.len();
         let space = Space { axes: [inner.axes, outer.axes].concat() };
 
-        let divides = |width: &u64| space.axes[0].length.is_multiple_of(*width);
-        let width = if device.is_cpu {
-            [16, 4].into_iter().find(divides)
+        let (row, leader) = (space.axes[0].length, &operation.bindings[0].tensor);
+        let widest = VECTOR_BYTES / leader.data_type().size();
+        let aligned = if device.is_cpu {
+            [16, 4].into_iter().find(|&width| row.is_multiple_of(width))
         } else {
-            let widest = VECTOR_BYTES / operation.bindings[0].tensor.data_type().size();
             widths(widest).find(|&width| space.has_vectors_along(0, 0, width))
         };
-        let width = width.unwrap_or(1);
-        let visits = if in_columns { set_size } else { set_size / width };
-        Self { operation, reduction, device, space, inner_rank, in_columns, width, sets: set_count, visits }
+        let aligned = aligned.unwrap_or(1);
+
+        // All tensors must be misaligned alike, and end with a whole vector.
+        let moves_alike = |(operand, binding): (usize, &Binding)| {
+            space.axes[0].strides[operand] == 0 || binding.tensor.has_layout_of(leader)
+        };
+        let can_mask = space.axes[0].strides[0] == 1
+            && leader.span().is_multiple_of(widest)
+            && operation.bindings.iter().enumerate().all(moves_alike);
+        let is_masked = can_mask && !device.is_cpu && !in_columns && 2 * aligned < widest && row >= 2 * widest;
+        let masked_row = is_masked.then(|| (row + widest - aligned).div_ceil(widest));
+        let width = if is_masked { widest } else { aligned };
+        let visits = if in_columns { set_size } else { set_size / row * masked_row.unwrap_or(row / width) };
+        Self { operation, reduction, device, space, inner_rank, in_columns, width, masked_row, sets: set_count, visits }
     }
 
     fn sets_per_item(&self) -> u64 {
@@ -162,7 +176,8 @@ impl<'a> Walk<'a> {
         }
         let team = team_for(self.deepest(), usual / teams_over(256));
         let whole = Teams { group: usual, team, parts: 1 };
-        for waves in [1, 2, 4] {
+        // With two inputs, registers leave fewer groups resident, and a single wave would have a long tail.
+        for waves in [1, 2, 4].map(|waves| waves * self.reduction.inputs) {
             let groups = waves * self.device.compute_units * ITEMS_PER_UNIT / usual;
             let parts = (groups / self.blocks(whole)).min(self.visits / (team * self.deepest()));
             choices.push(Teams { parts: parts.max(self.visits.div_ceil(team * LONGEST_RUN)), ..whole });
@@ -177,6 +192,7 @@ impl<'a> Walk<'a> {
         let lanes = |operand: usize| match self.space.axes[0].strides[operand] {
             _ if self.device.is_cpu => Lanes::AlongRow,
             0 => Lanes::Same,
+            _ if self.masked_row.is_some() => Lanes::Adjacent,
             _ if self.space.has_vectors_along(0, operand, self.width) => Lanes::Adjacent,
             _ => Lanes::AlongRow,
         };
@@ -186,6 +202,7 @@ impl<'a> Walk<'a> {
             .define("CONSTANTS", self.reduction.constants)
             .flag("APPLIES", self.reduction.applies)
             .flag("IN_COLUMNS", self.in_columns)
+            .flag("MASKED", self.masked_row.is_some())
             .flag("IN_PARTS", teams.parts > 1)
             .flag("SHUFFLES", self.device.nvidia.is_some())
             .define("INNER_RANK", self.inner_rank)
@@ -205,14 +222,17 @@ impl<'a> Walk<'a> {
             sets: self.sets,
             visits: self.visits,
             part_visits,
+            row_length: self.space.axes[0].length,
             blocks: blocks as u32,
             parts: parts as u32,
             team_bits: team.ilog2(),
             merge_bits: merge_team.ilog2(),
         };
         let program = self.program(teams, merge_group);
+        let mut space = self.space.clone();
+        space.axes[0].length = self.masked_row.unwrap_or(space.axes[0].length);
         let launch = |kernel, groups, group| {
-            self.operation.bind(Launch::new(program.clone(), kernel, groups, group), &self.space).value(division)
+            self.operation.bind(Launch::new(program.clone(), kernel, groups, group), &space).value(division)
         };
 
         let mut plan = Plan::new(format!("group{group}-team{team}-parts{parts}"));

@@ -48,3 +48,14 @@ fn variance_does_not_cancel() {
         assert!((after[BatchNorm::SAVED_INVERSE].at_offset(3) - 1.0).abs() < 1e-6);
     }
 }
+
+#[test]
+fn rows_that_straddle_vectors() {
+    for (lengths, data_type, pick) in [([4, 6, 7, 7], DataType::F16, 1), ([2, 2, 75, 75], DataType::F32, 19)] {
+        let x = Layout::ChannelsFirst.tensor(data_type, &lengths);
+        for pass in [Pass::Training { running: true, saved: true }, Pass::Backward { dy: x.clone(), saved: true }] {
+            let problem = BatchNorm::new(pass, Mode::Spatial, &x, &x, &Mode::Spatial.parameters(&x).unwrap()).unwrap();
+            check(&Trial::new(problem, &scalars([1.5, -0.25]), Data::Uniform, 2), pick);
+        }
+    }
+}

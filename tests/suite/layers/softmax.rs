@@ -25,3 +25,10 @@ fn huge_and_masked_logits_in_place() {
         check_in_place(&trial, 0, 1);
     }
 }
+
+#[test]
+fn rows_that_straddle_vectors() {
+    let x = floats(&[8, 21]);
+    let problem = Softmax::forward(Form { logarithm: false, per_position: true }, &x, &x).unwrap();
+    check(&Trial::new(problem, &[1.0, 0.0], Data::Uniform, 2), 1);
+}
