@@ -37,10 +37,32 @@ INLINE Line output_row(Output output, uint batch, uint row) {
 
 INLINE Line output_column(Output output, uint column) { return output_line(output, COLUMNS, column); }
 
-// Stores C_VECTOR results that start at this row and column and run in C's direction.
+typedef VECTOR(STORED(OUTPUT), C_VECTOR) stored_t;
+
+#ifdef USES_PTX
+#define STORE_IF(width, ...) \
+    __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p st.global." width "; }" ::"l"(to), "r"((uint)wanted), __VA_ARGS__)
+
+// A branch around each store would make it wait for its own operands alone, one after another.
+INLINE void store_if(bool wanted, global output_t* to, stored_t value) {
+    union { stored_t value; uint4 four; uint2 two; uint one; ushort half_word; } bits = {value};
+    if (sizeof(value) == 16) STORE_IF("v4.b32 [%0], {%2, %3, %4, %5}", "r"(bits.four.x), "r"(bits.four.y), "r"(bits.four.z), "r"(bits.four.w));
+    if (sizeof(value) == 8) STORE_IF("v2.b32 [%0], {%2, %3}", "r"(bits.two.x), "r"(bits.two.y));
+    if (sizeof(value) == 4) STORE_IF("b32 [%0], %2", "r"(bits.one));
+    if (sizeof(value) == 2) STORE_IF("b16 [%0], %2", "h"(bits.half_word));
+}
+#else
+INLINE void store_if(bool wanted, global output_t* to, stored_t value) {
+    if (wanted) STORE_STORED(OUTPUT, C_VECTOR, to, value);
+}
+#endif
+
+// Stores C_VECTOR results that start at this row and column and run in C's direction. Beta 0 reads nothing.
 INLINE void store_results(Output output, Line row, Line column, results_t results) {
-    if (row.exists && column.exists) {
-        results = run_stage(output.stage, row.offset + column.offset, results);
-        BLEND(OUTPUT, C_VECTOR, output.data + (row.offset + column.offset), results, output.alpha, output.beta);
-    }
+    const bool exists = row.exists & column.exists;
+    global output_t* to = ADVANCED(output_t, output.data, row.offset + column.offset);
+    if (exists) results = run_stage(output.stage, row.offset + column.offset, results);
+    results *= output.alpha;
+    if (output.beta != 0 && exists) results += output.beta * LOAD(OUTPUT, C_VECTOR, to);
+    store_if(exists, to, NARROW(OUTPUT, C_VECTOR, results));
 }

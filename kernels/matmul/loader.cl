@@ -47,12 +47,9 @@ INLINE void decode_ahead(Loader loader, Work work, uint step, uint item) {
 INLINE uint vectors_along(Loader loader) { return (loader.form.along_rows ? loader.rows : TILE_K) / loader.form.vector; }
 INLINE uint lines_across(Loader loader) { return loader.form.along_rows ? TILE_K : loader.rows; }
 
-#ifndef K_LANES
-#define K_LANES 8
-#endif
 // The items that lie side by side, in a team. More would coalesce little better, and each would need more places.
 INLINE uint lanes(Loader loader) {
-    return MIN(vectors_along(loader) & -vectors_along(loader), loader.form.along_rows ? 32 : K_LANES);
+    return MIN(vectors_along(loader) & -vectors_along(loader), loader.form.along_rows ? 32 : 8);
 }
 
 INLINE uint teams(Loader loader) { return LOADERS / lanes(loader); }
@@ -101,7 +98,7 @@ INLINE Source source_of(Loader loader, const Place* rows, const Place* depths, u
     const Place row = rows[loader.form.along_rows ? along : across];
     const Place depth = depths[loader.form.along_rows ? across : along];
     // Adding the offset that many loads share first leaves one instruction for each.
-    global const input_t* address =
-        loader.form.along_rows ? loader.data + row.offset + depth.offset : loader.data + depth.offset + row.offset;
+    global const input_t* line = ADVANCED(const input_t, loader.data, loader.form.along_rows ? row.offset : depth.offset);
+    global const input_t* address = ADVANCED(const input_t, line, loader.form.along_rows ? depth.offset : row.offset);
     return (Source){address, is_absent(loader.factor, loader.form, row, depth)};
 }

@@ -2,17 +2,19 @@
 
 #include "matmul/epilogue.cl"
 
-// Tiles that run together should form a square, to share both factors in the cache.
-#define BAND_ROWS 12
-
+// Tiles run down stripes of STRIPE_ROWS, so that those in flight together form a square and share both factors.
 typedef struct {
     ulong split_stride;
     uint row_tiles;
     uint column_tiles;
-    uint batch;
+    Divisor tiles;
+    Divisor stripe_tiles;
+    Divisor last_stripe_rows;
+    Divisor batch;
     uint split_steps;
     uint steps;
     uint items;
+    uint padding;
 } Tiling;
 
 #define PRODUCT_PARAMETERS BUFFER(a), Factor a, BUFFER(b), Factor b, Tiling tiling, OUTPUT_PARAMETERS
@@ -28,15 +30,17 @@ typedef struct {
 } Work;
 
 INLINE Work work_item(Tiling tiling, uint item) {
-    uint tiles = tiling.row_tiles * tiling.column_tiles, layer = item / tiles, tile = item - layer * tiles;
-    uint band = tile / tiling.column_tiles / BAND_ROWS * BAND_ROWS, in_band = tile - band * tiling.column_tiles;
-    uint height = min((uint)BAND_ROWS, tiling.row_tiles - band), column = in_band / height;
-    uint split = layer / tiling.batch, first_step = split * tiling.split_steps;
+    uint split = item, stripe = take_digit(&split, tiling.tiles);
+    const uint batch = take_digit(&split, tiling.batch), in_stripe = take_digit(&stripe, tiling.stripe_tiles);
+    const bool is_last = (stripe + 1) * STRIPE_ROWS >= tiling.row_tiles;
+    const uint column = is_last ? quotient(in_stripe, tiling.last_stripe_rows) : in_stripe / STRIPE_ROWS;
+    const uint row = stripe * STRIPE_ROWS + in_stripe - column * (is_last ? tiling.last_stripe_rows.value : STRIPE_ROWS);
+    const uint first_step = split * tiling.split_steps;
     return (Work){
-        .row = (band + in_band - column * height) * TILE_M,
+        .row = row * TILE_M,
         .column = column * TILE_N,
-        .batch = layer - split * tiling.batch,
-        .tile = item - split * tiling.batch * tiles,
+        .batch = batch,
+        .tile = item - split * tiling.batch.value * tiling.tiles.value,
         .split = split,
         .first_step = first_step,
         .steps = min(tiling.split_steps, tiling.steps - first_step),

@@ -21,6 +21,17 @@ typedef uint guard_t;
 typedef STORED(INPUT) input_t;
 typedef COMPUTED(INPUT) sum_t;
 
+// pointer + offset. Left to itself, NVIDIA's compiler merges chains of these and spends four instructions on each.
+#if defined(USES_PTX) && !WIDE
+INLINE ulong advance(ulong address, int offset, int size) {
+    __asm__("mad.wide.s32 %0, %1, %2, %3;" : "=l"(address) : "r"(offset), "r"(size), "l"(address));
+    return address;
+}
+#define ADVANCED(type, pointer, offset) ((global type*)advance((ulong)(pointer), offset, sizeof(type)))
+#else
+#define ADVANCED(type, pointer, offset) ((pointer) + (offset))
+#endif
+
 #define DIGITS 4
 #define ROWS 0
 #define COLUMNS 1

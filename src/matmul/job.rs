@@ -56,6 +56,8 @@ pub struct Tile {
     pub k: u64,
 }
 
+const STRIPE_ROWS: u64 = 12;
+
 /// Mirrors `kernels/matmul/tiling.cl`.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -63,10 +65,14 @@ struct TilingArgument {
     split_stride: u64,
     row_tiles: u32,
     column_tiles: u32,
-    batch: u32,
+    tiles: Divisor,
+    stripe_tiles: Divisor,
+    last_stripe_rows: Divisor,
+    batch: Divisor,
     split_steps: u32,
     steps: u32,
     items: u32,
+    padding: u32,
 }
 
 /// A work item is one tile of C over one split of k.
@@ -120,6 +126,7 @@ impl Job<'_> {
             .define("INPUT", self.views.data_type())
             .define("OUTPUT", c.matrix.data_type)
             .flag("WIDE", a.is_wide() || b.is_wide() || c.is_wide())
+            .define("STRIPE_ROWS", STRIPE_ROWS)
             .define("TILE_M", self.tile.m)
             .define("TILE_N", self.tile.n)
             .define("TILE_K", self.tile.k);
@@ -133,10 +140,14 @@ impl Job<'_> {
             split_stride: if self.gathers { 0 } else { self.views.results() },
             row_tiles: row_tiles as u32,
             column_tiles: column_tiles as u32,
-            batch: self.views.batch as u32,
+            tiles: Divisor::new(row_tiles * column_tiles),
+            stripe_tiles: Divisor::new(row_tiles.min(STRIPE_ROWS) * column_tiles),
+            last_stripe_rows: Divisor::new((row_tiles - 1) % STRIPE_ROWS + 1),
+            batch: Divisor::new(self.views.batch),
             split_steps: self.split_steps as u32,
             steps: steps as u32,
             items: self.items() as u32,
+            padding: 0,
         };
         let launch = launch.buffer(a.matrix.location).value(a.factor_argument());
         let launch = launch.buffer(b.matrix.location).value(b.factor_argument());

@@ -9,7 +9,7 @@ use crate::solver::{Refusal, needs};
 use crate::tensor::DataType;
 
 /// Building a plan takes far longer than estimating it, so only the likeliest are built.
-const MOST_PLANS: usize = 400;
+const MOST_PLANS: usize = 24;
 
 /// Plans for a run of products that have their types in common.
 pub type Engine = fn(&[Product], Splitting, &Capabilities) -> Result<Vec<Plan>, Refusal>;
@@ -67,7 +67,7 @@ pub fn plans_with<L: MainLoop>(
             let ranked: Vec<_> = views.iter().map(|views| ranked_jobs(main_loop, views, splitting, device)).collect();
             let ranks =
                 if ranked.iter().any(Vec::is_empty) { 0 } else { ranked.iter().map(Vec::len).fold(0, usize::max) };
-            for rank in 0..ranks.min(4) {
+            for rank in 0..ranks.min(2) {
                 let (jobs, times): (Vec<_>, Vec<f64>) =
                     ranked.iter().map(|jobs| jobs[rank.min(jobs.len() - 1)]).unzip();
                 if jobs.iter().any(|job| job.splits() > 1) == (splitting == Splitting::Split) {

@@ -46,7 +46,7 @@ impl Capabilities {
 
     /// Seconds that a launch costs however little it does.
     pub fn launch_seconds(&self) -> f64 {
-        if self.is_cpu { 15e-6 } else { 3.5e-6 }
+        if self.is_cpu { 15e-6 } else { 5e-6 }
     }
 
     /// Seconds for one launch that runs at the slower of the two rates.

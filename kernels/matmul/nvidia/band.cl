@@ -30,6 +30,9 @@ INLINE float from_lane(float value, uint lane) {
     return value;
 }
 
+// Tells the compiler that a warp agrees on a value, which can then live in uniform registers.
+INLINE uint uniform(uint value) { return as_uint(from_lane(as_float(value), 0)); }
+
 // A barrier for some of a group's warps. Number 0 is the whole group's.
 INLINE void meet(uint number, uint items) { __asm__ volatile("bar.sync %0, %1;" ::"r"(number), "r"(items) : "memory"); }
 
@@ -68,11 +71,11 @@ INLINE void store_band(Output output, Work work, uint first_row, const sum_t* su
         // All reads of local memory come first, or each would wait for the store before it.
         const uint runs = MIN(BLOCK_ACROSS * lanes / BAND_ITEMS, 4);
         const Line fixed = C_ALONG_ROWS ? storage->rows[along] : storage->columns[first + along];
-        NO_UNROLL for (uint across = item / lanes; across < BLOCK_ACROSS; across += runs * BAND_ITEMS / lanes) {
+        NO_UNROLL for (uint pass = 0; pass < BLOCK_ACROSS; pass += runs * BAND_ITEMS / lanes) {
             results_t results[4];
             Line lines[4];
             UNROLL for (uint i = 0; i < runs; i++) {
-                uint line = across + i * BAND_ITEMS / lanes;
+                uint line = item / lanes + pass + i * BAND_ITEMS / lanes;
                 lines[i] = C_ALONG_ROWS ? storage->columns[first + line] : storage->rows[line];
                 results[i] = read_results(storage->block + line * BLOCK_PITCH + along);
             }

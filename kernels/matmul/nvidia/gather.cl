@@ -29,7 +29,7 @@ INLINE bool is_last_to_arrive(global uint* ticket, uint splits, uint item, uint 
     }
     __asm__ volatile("{ .reg .pred p; setp.eq.u32 p, %1, %2; bar.red.or.pred p, %3, %4, p; selp.u32 %0, 1, 0, p; }"
                      : "=r"(is_last) : "r"(number), "r"(splits - 1), "r"(barrier_number), "n"(BAND_ITEMS) : "memory");
-    return is_last;
+    return uniform(is_last);
 }
 
 // Whether `sums` are now the band's results, to be stored by the caller.

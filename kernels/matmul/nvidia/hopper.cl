@@ -10,6 +10,7 @@
 //
 // Each role is four warps. The loader runs ahead into the next item while the multipliers store this one.
 
+#define USES_PTX
 #define LOADERS 128
 #define RING_HALF 128
 
@@ -43,7 +44,8 @@ typedef struct {
 
 #define FOR_EACH_ITEM(item) for (uint item = get_group_id(0); item < tiling.items; item += get_num_groups(0))
 
-#define ANY_PACKED (A_PACKED || B_PACKED)
+// Each run of a packed tile has a warp to ask for it: first the pieces of B, then A.
+#define BULK_COPIES (B_PACKED * PIECES + A_PACKED)
 #define ANY_SYNCHRONOUS (!A_PACKED && is_synchronous(FORM(A)) || !B_PACKED && is_synchronous(FORM(B)))
 #define ANY_ASYNCHRONOUS (!A_PACKED && !is_synchronous(FORM(A)) || !B_PACKED && !is_synchronous(FORM(B)))
 
@@ -52,24 +54,35 @@ typedef struct {
     global const uchar* b;
 } Images;
 
-INLINE void copy_packed(local Shared* shared, uint stage, Images images, Tiling tiling, Work work, uint step) {
-    local ulong* loaded = &shared->loaded[stage];
-    const ImageSize a_size = {tiling.row_tiles * TILE_M, tiling.steps}, b_size = {tiling.column_tiles * TILE_N, tiling.steps};
-    step += work.first_step;
-    arrive_expecting(loaded, A_PACKED * A_BYTES + B_PACKED * PIECES * B_PIECE_BYTES);
-    if (A_PACKED) copy_bulk(shared->a[stage], images.a + offset_in_image(a_size, work.batch, step, 0, work.row), A_BYTES, loaded);
-    UNROLL for (uint piece = 0; piece < B_PACKED * PIECES; piece++) {
-        global const uchar* from = images.b + offset_in_image(b_size, work.batch, step, piece, work.column);
-        copy_bulk(shared->b[stage] + piece * B_PIECE_BYTES, from, B_PIECE_BYTES, loaded);
-    }
+typedef struct {
+    global const uchar* from;
+    ulong step_bytes;
+    local uchar* to;
+    uint stage_bytes;
+    uint bytes;
+} BulkCopy;
+
+INLINE BulkCopy bulk_copy(local Shared* shared, Images images, Tiling tiling, Work work, uint warp) {
+    const bool is_a = A_PACKED && warp == B_PACKED;
+    const ImageSize size = {is_a ? tiling.row_tiles * TILE_M : tiling.column_tiles * TILE_N, tiling.steps};
+    const uint piece = PIECES == 1 ? 0 : warp;
+    return (BulkCopy){
+        .from = (is_a ? images.a : images.b) + offset_in_image(size, work.batch, work.first_step, piece, is_a ? work.row : work.column),
+        .step_bytes = offset_in_image(size, 0, 1, 0, 0),
+        .to = is_a ? shared->a[0] : shared->b[0] + piece * B_PIECE_BYTES,
+        .stage_bytes = is_a ? A_BYTES : PIECES * B_PIECE_BYTES,
+        .bytes = is_a ? A_BYTES : B_PIECE_BYTES,
+    };
 }
 
 INLINE void run_loader(local Shared* shared, Loader a, Loader b, Images images, Tiling tiling, uint me) {
-    if (A_PACKED && B_PACKED && me > 0) return;
+    const uint warp = uniform(me / 32);
+    if (A_PACKED && B_PACKED && warp >= BULK_COPIES) return;
     const uint a_landing = landing_offset(a, me), b_landing = landing_offset(b, me);
     Turn turn = {0, 1};
     FOR_EACH_ITEM(item) {
         const Work work = work_item(tiling, item);
+        BulkCopy bulk = bulk_copy(shared, images, tiling, work, warp);
         Place a_rows[MOST_PLACES], b_rows[MOST_PLACES], a_depths[MOST_PLACES], b_depths[MOST_PLACES];
         if (!A_PACKED || !B_PACKED) {
             meet(LOADER_BARRIER, LOADERS);
@@ -88,13 +101,12 @@ INLINE void run_loader(local Shared* shared, Loader a, Loader b, Images images, 
             if (!A_PACKED) read_depths(a, step, me, a_depths);
             if (!B_PACKED) read_depths(b, step, me, b_depths);
             await(&shared->emptied[turn.stage], turn.parity);
-            if (ANY_PACKED && me == 0) copy_packed(shared, turn.stage, images, tiling, work, step);
-#ifndef NO_LOAD
+            if (warp < BULK_COPIES) copy_bulk(bulk.to + turn.stage * bulk.stage_bytes, bulk.from, bulk.bytes, &shared->loaded[turn.stage]);
+            bulk.from += bulk.step_bytes;
             if (!B_PACKED) stage_tile(b, b_rows, b_depths, me, (HAS_SPLITTER ? shared->b_staged[turn.stage] : shared->b[turn.stage]) + b_landing);
             if (!A_PACKED) stage_tile(a, a_rows, a_depths, me, shared->a[turn.stage] + a_landing);
-#endif
             if (ANY_ASYNCHRONOUS) arrive_after_copies(&shared->loaded[turn.stage]);
-            if (ANY_SYNCHRONOUS) publish_writes(), arrive_as_warp(&shared->loaded[turn.stage], me);
+            if (ANY_SYNCHRONOUS) publish_writes(), arrive_as_warp(&shared->loaded[turn.stage]);
         }
     }
     __asm__ volatile("cp.async.wait_all;" ::: "memory");
@@ -125,7 +137,7 @@ INLINE void run_splitter(local Shared* shared, Tiling tiling, uint me) {
                     *(local uint4*)(shared->b[turn.stage] + to + (piece * TILE_N + row) * LINE_BYTES) = chunks[piece];
             }
             publish_writes();
-            arrive_as_warp(&shared->split[turn.stage], me);
+            arrive_as_warp(&shared->split[turn.stage]);
         }
     }
 }
@@ -138,7 +150,7 @@ INLINE void take_pieces(local Shared* shared, Turn turn, uint offset, Pieces* a)
 }
 
 // Adds one step to the sums. If `ahead` is set, it splits the next step into `next` while the tensor cores work.
-INLINE void multiply_step(local Shared* shared, Turn* turn, uint offset, uint me, const Pieces* a, bool ahead, Pieces* next,
+INLINE void multiply_step(local Shared* shared, Turn* turn, uint offset, const Pieces* a, bool ahead, Pieces* next,
                           float* products, float* sums) {
     const uint stage = turn->stage, b = local_address(shared->b[stage]);
     begin_products(products);
@@ -151,7 +163,7 @@ INLINE void multiply_step(local Shared* shared, Turn* turn, uint offset, uint me
     *turn = next_turn(*turn);
     if (ahead) take_pieces(shared, *turn, offset, next);
     await_products(products);
-    if (me % 32 == 0) arrive(&shared->emptied[stage]);
+    arrive_as_warp(&shared->emptied[stage]);
     UNROLL for (uint i = 0; i < SUMS; i++) sums[i] += products[i];
 }
 
@@ -163,15 +175,15 @@ INLINE void accumulate(local Shared* shared, Turn* turn, uint steps, uint multip
 #if SPLITS_AHEAD
     take_pieces(shared, *turn, offset, &even);
     NO_UNROLL for (;; steps -= 2) {
-        multiply_step(shared, turn, offset, me, &even, steps > 1, &odd, products, sums);
+        multiply_step(shared, turn, offset, &even, steps > 1, &odd, products, sums);
         if (steps == 1) break;
-        multiply_step(shared, turn, offset, me, &odd, steps > 2, &even, products, sums);
+        multiply_step(shared, turn, offset, &odd, steps > 2, &even, products, sums);
         if (steps == 2) break;
     }
 #else
     NO_UNROLL for (; steps > 0; steps--) {
         take_pieces(shared, *turn, offset, &even);
-        multiply_step(shared, turn, offset, me, &even, false, &odd, products, sums);
+        multiply_step(shared, turn, offset, &even, false, &odd, products, sums);
     }
 #endif
 }
@@ -192,10 +204,10 @@ INLINE void accumulate(local Shared* shared, Turn* turn, uint steps, uint multip
         }
         end_products();
         await_earlier_products();
-        if (step > 0 && me % 32 == 0) arrive(&shared->emptied[previous]);
+        if (step > 0) arrive_as_warp(&shared->emptied[previous]);
     }
     await_products(sums);
-    if (me % 32 == 0) arrive(&shared->emptied[previous]);
+    arrive_as_warp(&shared->emptied[previous]);
 }
 
 #endif
@@ -209,11 +221,10 @@ kernel GROUP_SIZE(ROLES * BAND_ITEMS) void multiply(PRODUCT_PARAMETERS, GATHER_P
     DECLARE_PLACES(a, TILE_M);
     DECLARE_PLACES(b, TILE_N);
     const uint me = get_local_id(0) % BAND_ITEMS;
-    // The shuffle tells the compiler that a warp agrees on its role, which puts descriptors in uniform registers.
-    const uint role = as_uint(from_lane(as_float((uint)get_local_id(0) / BAND_ITEMS), 0));
+    const uint role = uniform(get_local_id(0) / BAND_ITEMS);
 
     if (get_local_id(0) < STAGES) {
-        set_arrivals(&shared.loaded[me], ANY_PACKED + ANY_ASYNCHRONOUS * LOADERS + ANY_SYNCHRONOUS * 4);
+        set_arrivals(&shared.loaded[me], BULK_COPIES + ANY_ASYNCHRONOUS * LOADERS + ANY_SYNCHRONOUS * 4);
         set_arrivals(&shared.split[me], 4);
         set_arrivals(&shared.emptied[me], 4 * MULTIPLIERS);
         publish_writes();
@@ -235,7 +246,8 @@ kernel GROUP_SIZE(ROLES * BAND_ITEMS) void multiply(PRODUCT_PARAMETERS, GATHER_P
         Turn turn = {0, 0};
         FOR_EACH_ITEM(item) {
             float sums[SUMS];
-            accumulate(&shared, &turn, work_item(tiling, item).steps, role, me, sums);
+            turn = (Turn){uniform(turn.stage), uniform(turn.parity)};
+            accumulate(&shared, &turn, uniform(work_item(tiling, item).steps), role, me, sums);
             // Decoding the item again costs less than the registers that would hold it through the loop.
             const Work work = work_item(tiling, pinned(item));
             const uint first_row = work.row + role * BAND;

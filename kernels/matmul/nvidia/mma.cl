@@ -3,6 +3,7 @@
 // All eight warps both stage tiles, STAGES - 1 steps ahead, and multiply. Each four of them hold BANDS bands of the
 // tile. f32 A is split in registers, and f32 B arrives in pieces from a packed image.
 
+#define USES_PTX
 #define LOADERS 256
 #define RING_HALF 256
 
@@ -143,9 +144,8 @@ INLINE void copy_pieces(local uchar* tile, global const uchar* image, Tiling til
     }
 }
 
-#ifndef STAGGER
+// A step staged late must have another to wait behind.
 #define STAGGER (STAGES > 2)
-#endif
 
 // The sums leave no registers to keep places in, so each step reads them anew.
 INLINE void stage_factor(Loader loader, Work work, uint step, uint item, local uchar* tile) {

@@ -22,20 +22,16 @@ INLINE void set_arrivals(local ulong* barrier, uint count) {
     __asm__ volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(local_address(barrier)), "r"(count) : "memory");
 }
 
+// Branches that the compiler cannot see to be uniform would push the matrix descriptors out of uniform registers.
 INLINE void await(local ulong* barrier, uint parity) {
-    for (uint done = 0; !done;) {
-        __asm__ volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
-                         : "=r"(done) : "r"(local_address(barrier)), "r"(parity) : "memory");
-    }
+    __asm__ volatile("{ .reg .pred p; waiting: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p bra.uni waiting; }"
+                     ::"r"(local_address(barrier)), "r"(parity) : "memory");
 }
 
-INLINE void arrive(local ulong* barrier) {
-    __asm__ volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(local_address(barrier)) : "memory");
-}
-
-INLINE void arrive_as_warp(local ulong* barrier, uint item) {
-    __asm__ volatile("bar.warp.sync -1;" ::: "memory");
-    if (item % 32 == 0) arrive(barrier);
+// One lane arrives for all that the warp has done.
+INLINE void arrive_as_warp(local ulong* barrier) {
+    __asm__ volatile(SM_90A "{ .reg .pred p; bar.warp.sync -1; elect.sync _|p, -1; @p mbarrier.arrive.shared::cta.b64 _, [%0]; }"
+                     ::"r"(local_address(barrier)) : "memory");
 }
 
 // Arrives once this item's asynchronous copies have landed.
@@ -43,14 +39,10 @@ INLINE void arrive_after_copies(local ulong* barrier) {
     __asm__ volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(local_address(barrier)) : "memory");
 }
 
-// Arrives, but holds the barrier until bulk copies have brought this many bytes.
-INLINE void arrive_expecting(local ulong* barrier, uint bytes) {
-    __asm__ volatile(SM_90A "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(local_address(barrier)), "r"(bytes)
-                     : "memory");
-}
-
+// One lane of the calling warp starts the copy and arrives. The barrier also waits for the bytes.
 INLINE void copy_bulk(local uchar* to, global const uchar* from, uint bytes, local ulong* barrier) {
-    __asm__ volatile(SM_90A "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+    __asm__ volatile(SM_90A "{ .reg .pred p; elect.sync _|p, -1; @p mbarrier.arrive.expect_tx.shared::cta.b64 _, [%3], %2; "
+                            "@p cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3]; }"
                      ::"r"(local_address(to)), "l"(from), "r"(bytes), "r"(local_address(barrier)) : "memory");
 }
 

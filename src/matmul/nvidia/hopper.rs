@@ -6,6 +6,7 @@ use super::pack::Image;
 use super::{BAND, band_storage, copies, gather, is_accurate, program, tile};
 use crate::matmul::job::{Job, Tile};
 use crate::matmul::planner::MainLoop;
+use crate::matmul::view::View;
 use crate::runtime::{Capabilities, Dialect, Launch, Plan};
 use crate::solver::{Refusal, needs};
 use crate::tensor::DataType;
@@ -14,10 +15,10 @@ use crate::tensor::DataType;
 const LOCAL_BYTES: u64 = 227 << 10;
 const ROLE_ITEMS: u64 = 128;
 
-const F32_TILES: [[u64; 2]; 10] =
-    [[128, 128], [128, 96], [192, 96], [128, 64], [192, 64], [64, 64], [128, 48], [128, 32], [192, 32], [128, 16]];
-const HALF_TILES: [[u64; 2]; 10] =
-    [[128, 256], [256, 128], [192, 192], [128, 128], [128, 64], [192, 64], [256, 64], [64, 64], [128, 32], [128, 16]];
+const F32_TILES: [[u64; 2]; 9] =
+    [[128, 128], [128, 96], [128, 64], [192, 64], [64, 64], [128, 48], [128, 32], [192, 32], [128, 16]];
+const HALF_TILES: [[u64; 2]; 9] =
+    [[128, 256], [256, 128], [128, 192], [128, 128], [128, 64], [192, 64], [64, 64], [128, 32], [128, 16]];
 
 #[derive(Clone, Copy)]
 pub struct Hopper {
@@ -25,8 +26,6 @@ pub struct Hopper {
     tile: Tile,
     /// Whether A and B come from packed images.
     packed: [bool; 2],
-    /// A multiplier splits the next step of f32 while it waits for this one, in registers of its own.
-    splits_ahead: bool,
 }
 
 impl Hopper {
@@ -38,6 +37,12 @@ impl Hopper {
         self.data_type == DataType::F32 && !self.packed[1]
     }
 
+    /// Whether a multiplier splits the next step of f32 while it waits for this one. That takes registers, and three
+    /// multipliers keep the tensor cores busy without it.
+    fn splits_ahead(&self) -> bool {
+        self.multipliers() <= 2 && !(self.has_splitter() && self.tile.n > 96)
+    }
+
     fn roles(&self) -> u64 {
         self.multipliers() + 1 + u64::from(self.has_splitter())
     }
@@ -46,7 +51,7 @@ impl Hopper {
     fn registers(&self) -> Option<[u64; 2]> {
         let share = (512 / self.roles()).min(255) / 8 * 8;
         let needed = if self.data_type == DataType::F32 {
-            self.tile.n + 48 + 24 * u64::from(self.splits_ahead)
+            self.tile.n + 48 + 24 * u64::from(self.splits_ahead())
         } else {
             self.tile.n / 2 + 32
         };
@@ -64,25 +69,23 @@ impl Hopper {
         ((LOCAL_BYTES - fixed) / stage).min(8)
     }
 
-    /// The cycles of one step: the slowest of the tensor cores, the issue slots and local memory.
+    /// The cycles of one step, at the clock that the device reports. Other work slows down while tensor cores run, so
+    /// the parts add up more than they overlap.
     fn step_cycles(&self, job: &Job) -> f64 {
         let (Tile { m, n, .. }, multipliers) = (self.tile, self.multipliers() as f64);
         let direct = [(&job.views.a, m), (&job.views.b, n)].into_iter().zip(self.packed).filter(|(_, packed)| !packed);
         let loader: f64 = direct
             .map(|((view, rows), _)| {
                 let is_synchronous = view.vector * self.data_type.size() < 4;
-                copies(view, rows) * (if is_synchronous { 5.0 } else { 3.0 } + 0.5 * view.lines as f64)
+                copies(view, rows) * if is_synchronous { 2.0 } else { 1.0 } * (0.75 + 0.25 * view.lines as f64)
             })
             .sum();
         let n = n as f64;
         if self.data_type != DataType::F32 {
-            let through_cache = (m as f64 + n) * 128.0 / 30.0;
-            return (multipliers * 2.0 * n.max(64.0) * 1.2).max(loader + 100.0).max(through_cache);
+            return (multipliers * (150.0 + 2.3 * n) + 2.0 * loader).max(200.0 + 10.0 * loader);
         }
-        let (tensor, aside) = (6.0 * n.max(26.0), 300.0 + n);
-        let splitter = if self.has_splitter() { 2.5 * n } else { 0.0 };
-        let issue = multipliers * (170.0 + n / 2.0) + 0.4 * loader + splitter;
-        (multipliers * tensor * 1.2 + 0.2 * (loader + splitter)).max(tensor + aside).max(issue).max(loader + 100.0)
+        let splitter = if self.has_splitter() { 40.0 + 3.3 * n } else { 0.0 };
+        (multipliers.max(1.6) * (300.0 + 5.3 * n) + 2.0 * loader + splitter).max(10.0 * loader)
     }
 }
 
@@ -96,18 +99,9 @@ impl MainLoop for Hopper {
             DataType::F32 => (F32_TILES, &[[false, true], [false, false]]),
             _ => (HALF_TILES, &[[false, false], [false, true], [true, false], [true, true]]),
         };
-        let mut all = Vec::new();
-        for shape in tiles {
-            for &packed in packings {
-                for splits_ahead in [false, true] {
-                    if data_type == DataType::F32 || !splits_ahead {
-                        all.push(Self { data_type, tile: tile(data_type, shape), packed, splits_ahead });
-                    }
-                }
-            }
-        }
-        all.retain(|choice| choice.stages() >= 3 && choice.registers().is_none_or(|[_, others]| others >= 56));
-        Ok(all)
+        let with_packings =
+            |shape| packings.iter().map(move |&packed| Self { data_type, tile: tile(data_type, shape), packed });
+        Ok(tiles.into_iter().flat_map(with_packings).collect())
     }
 
     fn tile(&self) -> Tile {
@@ -119,7 +113,9 @@ impl MainLoop for Hopper {
     }
 
     fn seconds(&self, job: &Job) -> Option<f64> {
-        if !is_accurate(job) {
+        // Packing 16-bit tiles only helps where they cannot be copied in whole vectors.
+        let needless = |view: &View, packed| packed && self.data_type != DataType::F32 && view.vector == 8;
+        if !is_accurate(job) || needless(&job.views.a, self.packed[0]) || needless(&job.views.b, self.packed[1]) {
             return None;
         }
         let (device, c) = (job.device, &job.views.c);
@@ -147,7 +143,7 @@ impl MainLoop for Hopper {
             .dialect(Dialect::Sm90a)
             .define("SUM_NAMES", format!("\"{}\"", sums(|i| format!("%{i}"))))
             .define("SUM_OPERANDS", sums(|i| format!("\"+f\"(sums[{i}])")))
-            .flag("SPLITS_AHEAD", self.splits_ahead)
+            .flag("SPLITS_AHEAD", self.splits_ahead())
             .define("MULTIPLIER_REGISTERS", multiplier_registers)
             .define("LOADER_REGISTERS", loader_registers);
         let groups = job.items().min(job.device.compute_units);
@@ -160,7 +156,6 @@ impl MainLoop for Hopper {
 impl fmt::Display for Hopper {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}x{}", self.tile.m, self.tile.n)?;
-        write!(f, ",o{}s{}", u8::from(self.splits_ahead), self.stages())?;
         match self.packed {
             [false, false] => Ok(()),
             [a, b] => write!(f, ",packed={}{}", if a { "a" } else { "" }, if b { "b" } else { "" }),

@@ -11,7 +11,8 @@ use crate::solver::{Refusal, needs};
 use crate::tensor::DataType;
 
 const ITEMS: u64 = 256;
-const TILES: [[u64; 2]; 8] = [[256, 128], [128, 128], [256, 64], [128, 96], [128, 64], [128, 48], [128, 32], [128, 16]];
+const TILES: [[u64; 2]; 9] =
+    [[256, 128], [256, 96], [128, 128], [256, 64], [128, 96], [128, 64], [128, 48], [128, 32], [128, 16]];
 
 #[derive(Clone, Copy)]
 pub struct Mma {
@@ -55,7 +56,7 @@ impl MainLoop for Mma {
     fn configurations(data_type: DataType, device: &Capabilities) -> Result<Vec<Self>, Refusal> {
         let capability =
             device.nvidia.filter(|&capability| capability >= (8, 0)).ok_or("the device is no Ampere or later GPU")?;
-        let is_data_center = matches!(capability, (8 | 9 | 10, 0));
+        let is_data_center = matches!(capability, (8..=10, 0));
         needs(data_type != DataType::F32 || is_data_center, "six bf16 products would be slower than one in FP32")?;
         needs(data_type != DataType::F64 || capability == (9, 0), "f64 tiles need a Hopper GPU")?;
         Ok(TILES
