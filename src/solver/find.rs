@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::measurements::{self, Measurement, Measurements};
 use super::needs::Needs;
-use super::registry::{fitting, is_restricted};
+use super::registry::{fitting, is_restricted, lead_with_measured};
 use super::shortlist::shortlist;
 use super::stream::log_command;
 use super::{Candidate, Problem, Request, ranked};
@@ -86,13 +86,12 @@ pub fn find<P: Problem>(
     progress: &dyn Fn(usize, usize),
 ) -> Result<Vec<Candidate<P>>> {
     log_command(problem);
-    Needs::new(problem, 0).check(call, queue)?;
+    Needs::new(problem).check(call, queue)?;
     let (device, effort, limit) = (queue.capabilities(), effort.enforced(), call.workspace_bytes.max(SCRATCH_LIMIT));
     if *ENFORCE == Enforce::DbClean {
         measurements::erase(problem, device);
     }
-    let rank = || fitting(problem, ranked(problem, device, &Request::default())?, limit);
-    let mut plans = rank()?;
+    let mut plans = fitting(problem, ranked(problem, device, &Request::default())?, limit)?;
     let is_tuned = plans[0].measured.is_some() && measurements::recall(problem, device).is_some_and(|it| it.exhaustive);
     let is_known = match effort {
         Effort::Estimate => true,
@@ -105,7 +104,7 @@ pub fn find<P: Problem>(
         // The best of a few solvers must not outlast the process that was restricted to them.
         let exhaustive = effort.is_exhaustive() && !is_restricted::<P>();
         measurements::record(problem, device, Measurements { fastest_first, exhaustive });
-        plans = rank()?;
+        lead_with_measured(problem, device, &mut plans);
     }
     if plans[0].measured.is_some() {
         plans.retain(|candidate| candidate.measured.is_some());

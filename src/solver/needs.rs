@@ -8,13 +8,13 @@ use crate::runtime::{Call, Queue};
 pub(super) struct Needs {
     /// The name, size and use of each operand that the problem touches.
     buffers: Vec<Option<(&'static str, u64, Access)>>,
-    least_workspace: u64,
+    pub least_workspace: u64,
 }
 
 impl Needs {
-    pub fn new(problem: &impl Problem, least_workspace: u64) -> Self {
+    pub fn new(problem: &impl Problem) -> Self {
         let buffers = problem.operands().into_iter().map(|it| Some((it.name, it.tensor?.bytes(), it.access)));
-        Self { buffers: buffers.collect(), least_workspace }
+        Self { buffers: buffers.collect(), least_workspace: 0 }
     }
 
     pub fn check(&self, call: &Call, queue: &Queue) -> Result<()> {

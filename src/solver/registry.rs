@@ -83,15 +83,19 @@ fn possible_plans<P>(solver: &dyn Solver<P>, problem: &P, device: &Capabilities)
 /// The [`candidates`] in the order in which calls try them: those that Find has measured lead, fastest first.
 pub fn ranked<P: Problem>(problem: &P, device: &Capabilities, request: &Request) -> Result<Vec<Candidate<P>>> {
     let mut found = candidates(problem, device, request)?;
-    let Some(known) = measurements::recall(problem, device) else { return Ok(found) };
-    for Candidate { solver, plan, measured, .. } in &mut found {
+    lead_with_measured(problem, device, &mut found);
+    found.sort_by_key(|candidate| Some(&candidate.plan.variant) != request.variant.as_ref());
+    Ok(found)
+}
+
+pub(super) fn lead_with_measured<P: Problem>(problem: &P, device: &Capabilities, plans: &mut [Candidate<P>]) {
+    let Some(known) = measurements::recall(problem, device) else { return };
+    for Candidate { solver, plan, measured, .. } in plans.iter_mut() {
         let same = known.fastest_first.iter().find(|it| it.solver == solver.id() && it.variant == plan.variant);
         *measured = same.map(|it| it.seconds);
     }
     let time = |it: &Candidate<P>| it.measured.unwrap_or(f64::INFINITY);
-    found.sort_by(|a, b| time(a).total_cmp(&time(b)));
-    found.sort_by_key(|candidate| Some(&candidate.plan.variant) != request.variant.as_ref());
-    Ok(found)
+    plans.sort_by(|a, b| time(a).total_cmp(&time(b)));
 }
 
 /// The workspace that a caller who names `solver` must bring. It goes by the estimates alone, so that no later Find

@@ -69,7 +69,7 @@ impl Stream {
         self.prepare(problem, request, workspace_bytes.max(SCRATCH_LIMIT), None).map(drop)
     }
 
-    /// Checks the call, if there is one, before it compiles anything.
+    /// Checks the call, if there is one, before it plans or compiles anything.
     fn prepare<P: Problem>(
         &self,
         problem: &P,
@@ -86,14 +86,13 @@ impl Stream {
             return check(&cached.needs).map(|()| cached);
         }
 
-        let revision = Revision::current(problem);
-        let plans = ranked(problem, self.queue.capabilities(), request)?;
-        let least_workspace = match *request {
-            Request { solver: Some(solver), variant: None } => stated_workspace(&plans, solver),
-            _ => 0,
-        };
-        let needs = Needs::new(problem, least_workspace);
+        let (revision, mut needs) = (Revision::current(problem), Needs::new(problem));
         check(&needs)?;
+        let plans = ranked(problem, self.queue.capabilities(), request)?;
+        if let Request { solver: Some(solver), variant: None } = *request {
+            needs.least_workspace = stated_workspace(&plans, solver);
+            check(&needs)?;
+        }
         let (description, executable) = self.load_first(fitting(problem, plans, workspace_limit)?)?;
         let prepared = Arc::new(Prepared {
             problem: problem.clone(),
