@@ -4,6 +4,7 @@
 //   IS_MAX             a maximum, not an average
 //   HAS_INDICES        indices are written or read
 //   BACKWARD           y holds dy, and x receives dx
+//   PACKED_MAX         NVIDIA compares 16-bit values as they are stored, two to an instruction
 
 #include "common/words.cl"
 
@@ -33,6 +34,32 @@ INLINE Values unpacked(PackedValues packed) { return WIDEN(TYPE, LANES, UNPACK(T
 #define LOWEST_f16 (-65504.0f)
 #define LOWEST_bf16 (-0x1.fep127f)
 
+#if PACKED_MAX
+
+typedef struct {
+    PackedValues value;
+} Cell;
+
+#define NO_CELL ((Cell){0})
+
+INLINE Cell cell_of(PackedValues packed, uint code) { return (Cell){packed}; }
+INLINE Values value_of(Cell cell) { return unpacked(cell.value); }
+
+INLINE Cell combine(Cell earlier, Cell later) {
+#if LANES == 1
+    __asm__("max." QUOTE(TYPE) " %0, %0, %1;" : "+h"(earlier.value) : "h"(later.value));
+#else
+    UNROLL for (int word = 0; word < LANES / 2; word++) {
+        __asm__("max." QUOTE(TYPE) "x2 %0, %0, %1;"
+                : "+r"(LANE(uint, earlier.value, word))
+                : "r"(LANE(uint, later.value, word)));
+    }
+#endif
+    return earlier;
+}
+
+#else
+
 // A cell of the image, or the sum or the maximum of several. The code says where a maximum was found.
 typedef struct {
     Values value;
@@ -40,6 +67,9 @@ typedef struct {
 } Cell;
 
 #define NO_CELL ((Cell){(Values)(NEUTRAL), (Codes)(0)})
+
+INLINE Cell cell_of(PackedValues packed, uint code) { return (Cell){unpacked(packed), (Codes)(code)}; }
+INLINE Values value_of(Cell cell) { return cell.value; }
 
 // Of equal maxima, the earlier wins. If there is no number, the code means nothing.
 INLINE Cell combine(Cell earlier, Cell later) {
@@ -53,26 +83,7 @@ INLINE Codes winner(Cell window, uint first_code) {
     return window.value == window.value ? window.code : (Codes)(first_code);
 }
 
-// Pools any number of cells in order. A sum keeps what rounding took from it, so that its error does not grow.
-typedef struct {
-    Cell cell;
-    Values lost;
-} Total;
-
-#define NO_TOTAL ((Total){NO_CELL, (Values)(0)})
-
-INLINE Total accumulate(Total total, Cell next) {
-    if (!FINDS_MAX) next.value += total.lost;
-    Cell cell = combine(total.cell, next);
-    Values lost = (total.cell.value - cell.value) + next.value;
-    return (Total){cell, fabs(lost) < INFINITY ? lost : (Values)(0)};
-}
-
-// OpenCL's division may be off by 2.5 ulp. One Newton step makes the mean of equal values equal to them.
-INLINE float mean(float sum, float count) {
-    float rough = sum / count, excess = fma(rough, count, -sum);
-    return fabs(excess) < INFINITY ? rough - excess / count : rough;
-}
+#endif
 
 // BLEND. A CPU's vectors of channels may overlap, and the `repeated` lanes must then not be blended a second time.
 #define BLEND_ONCE(lanes, to, values, repeated, alpha, beta)                 \

@@ -1,8 +1,8 @@
 // What a vector's lanes are in the kernels for large windows: channels, or else neighbours in a row.
 // A row is cut into chunks that are aligned in memory, so its first and last chunks may reach beyond it.
 
-#include "pooling/cells.cl"
 #include "pooling/grid.cl"
+#include "pooling/total.cl"
 
 #define ROW_LANES (CHANNELS_LAST ? 1 : LANES)
 

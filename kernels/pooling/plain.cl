@@ -1,7 +1,7 @@
 // Takes every pooling: one element at a time, with 64-bit coordinates throughout.
 
-#include "pooling/cells.cl"
 #include "pooling/geometry.cl"
+#include "pooling/total.cl"
 
 #define FOR_EACH(at, first, end)                     \
     for (at.z = first.z; at.z < end.z; at.z++)       \

@@ -11,6 +11,9 @@
 #include "pooling/grid.cl"
 #include "pooling/tile.cl"
 
+// Not a constant, so that groups of all sizes share a program.
+#define ITEMS ((int)get_local_size(0))
+
 typedef VECTOR(float, CHUNK) ChunkValues;
 typedef PACKED(TYPE, CHUNK) StoredChunk;
 typedef PACKED(INDEX_TYPE, CHUNK) IndexChunk;
@@ -143,7 +146,7 @@ typedef struct {
     int targets_at, indices_at;
 } Blocks;
 
-kernel GROUP_SIZE(ITEMS) void pool_staged(Geometry given, Blocks blocks, local ulong8* memory, OPERANDS) {
+kernel void pool_staged(Geometry given, Blocks blocks, local ulong8* memory, OPERANDS) {
     Geometry g = specialised(given);
     uint number = get_group_id(0);
     int3 tiles = (int3)(blocks.tiles.x.value, blocks.tiles.y.value, DEEP ? blocks.tiles.z.value : 1), first_tile = 0;

@@ -89,24 +89,31 @@ INLINE int3 spatial(Strides strides) { return (int3)((int)strides.x, (int)stride
 
 #define AT(pointer, at, strides) ((pointer) + ((at).z * (strides).z + (at).y * (strides).y) + (at).x * (strides).x)
 
-INLINE Values read_source(Geometry g, Tile tile, int3 at) {
+INLINE Cell read_source(Geometry g, Tile tile, int3 at) {
     PackedValues packed = PACKED_NEUTRAL;
-    if (is_within(tile.first_source + at, g.SOURCE_LENGTHS)) packed = READ(TYPE, AT(tile.sources, at, tile.source_strides));
-    return unpacked(packed);
+    if (is_within(tile.first_source + at, g.SOURCE_LENGTHS)) {
+        packed = READ(TYPE, AT(tile.sources, at, tile.source_strides));
+    }
+    Cell cell = cell_of(packed, code_of(g, at));
+#if BACKWARD && !IS_MAX
+    cell.value *= 1.0f / window_weight(g, tile.first_source + at);
+#endif
+    return cell;
 }
 
 INLINE void write_target(Geometry g, Tile tile, int3 at, Cell cell) {
     int3 target = tile.first_target + at;
     if (!is_within(target, g.TARGET_LENGTHS)) return;
-    if (!IS_MAX && !BACKWARD) cell.value *= 1.0f / window_weight(g, target);
-    WRITE_VALUES(tile, AT(tile.targets, at, tile.target_strides), cell.value);
-    if (HAS_INDICES && !BACKWARD) {
-        // The codes count from the tile's first source.
-        int3 start = at * g.stride;
-        Codes code = winner(cell, code_of(g, max(start, -tile.first_source)));
-        code += IMAGE_INDICES ? code_of(g, tile.first_source) : -code_of(g, start);
-        WRITE_INDICES(AT(tile.indices, at, tile.index_strides), code);
-    }
+    Values values = value_of(cell);
+    if (!IS_MAX && !BACKWARD) values *= 1.0f / window_weight(g, target);
+    WRITE_VALUES(tile, AT(tile.targets, at, tile.target_strides), values);
+#if HAS_INDICES && !BACKWARD
+    // The codes count from the tile's first source.
+    int3 start = at * g.stride;
+    Codes code = winner(cell, code_of(g, max(start, -tile.first_source)));
+    code += IMAGE_INDICES ? code_of(g, tile.first_source) : -code_of(g, start);
+    WRITE_INDICES(AT(tile.indices, at, tile.index_strides), code);
+#endif
 }
 
 #if IS_MAX && BACKWARD
@@ -117,7 +124,7 @@ INLINE void pool_tile(Geometry g, Tile tile) {
     EACH(z, TARGETS(z)) EACH(y, TARGETS(y)) EACH(x, TARGETS(x)) sums[z][y][x] = 0;
     EACH(z, SOURCES(z)) EACH(y, SOURCES(y)) EACH(x, SOURCES(x)) {
         int3 at = (int3)(x, y, z), start = (at - (BY_AXIS(REACH) - 1)) * g.stride;
-        Values gradient = read_source(g, tile, at);
+        Values gradient = read_source(g, tile, at).value;
         PackedIndices index = 0;
         if (is_within(tile.first_source + at, g.output)) index = READ(INDEX_TYPE, AT(tile.indices, at, tile.index_strides));
         Codes code = CONVERT(uint, LANES, UNPACK(INDEX_TYPE, LANES, index));
@@ -160,11 +167,7 @@ INLINE void pool_tile(Geometry g, Tile tile) {
         Cell columns[TARGETS(x)][SOURCES(y)];
         EACH(y, SOURCES(y)) {
             Cell row[SOURCES(x)];
-            EACH(x, SOURCES(x)) {
-                int3 at = (int3)(x, y, z);
-                row[x] = (Cell){read_source(g, tile, at), (Codes)(code_of(g, at))};
-                if (BACKWARD) row[x].value *= 1.0f / window_weight(g, tile.first_source + at);
-            }
+            EACH(x, SOURCES(x)) row[x] = read_source(g, tile, (int3)(x, y, z));
             EACH(x, TARGETS(x)) columns[x][y] = POOL_LINE(x, row);
         }
         EACH(y, TARGETS(y)) EACH(x, TARGETS(x)) pillars[y][x][z] = POOL_LINE(y, columns[x]);

@@ -138,6 +138,11 @@ impl<'a> Shape<'a> {
         self
     }
 
+    /// The operands that are read and written: x and y going forward, dy and dx going backward.
+    pub fn source_and_target(&self) -> [usize; 2] {
+        if self.is_backward() { [Pooling::Y, Pooling::X] } else { [Pooling::X, Pooling::Y] }
+    }
+
     pub fn is_backward(&self) -> bool {
         self.problem.direction() == Direction::Backward
     }
@@ -226,14 +231,14 @@ impl<'a> Shape<'a> {
             .flag("BACKWARD", self.is_backward())
             .flag("IS_MAX", mode == Mode::Max)
             .flag("INCLUSIVE", mode != Mode::Average || !self.axes.iter().any(is_clipped))
+            .flag("PACKED_MAX", false)
             .flag("HAS_INDICES", indices.is_some())
             .flag("IMAGE_INDICES", indices.is_some_and(|indices| indices.mode() == IndexMode::Image))
     }
 
     /// [`program`](Self::program), for the kernels that number their work with a [`Grid`].
-    pub fn grid_program(&self, file: &'static str, lanes: u64, items: u64) -> Program {
+    pub fn grid_program(&self, file: &'static str, lanes: u64) -> Program {
         self.program(file, lanes)
-            .define("ITEMS", items)
             .flag("DEEP", self.is_deep())
             .flag("CHANNELS_LAST", self.is_channels_last())
             .flag("MERGED_CHANNELS", self.channels == 1)

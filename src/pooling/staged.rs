@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::shape::{Grid, Shape, Strides, group_items, seconds};
-use super::tile::Tile;
+use super::shape::{Grid, Shape, Strides, group_items};
+use super::tile::{Tile, volume};
 use super::{Axis, Pooling};
 use crate::runtime::{Capabilities, Divisor, Launch, Plan};
 use crate::solver::{Refusal, Solver, needs};
@@ -12,6 +12,29 @@ use crate::solver::{Refusal, Solver, needs};
 const ALIGNMENT: u64 = 64;
 
 const LONG_ROW_BYTES: u64 = 1536;
+
+// The tiles to choose from. Odd widths keep neighbouring items in different banks.
+const FLAT_STEPS: &[[u64; 3]] = &[[1, 1, 1], [1, 7, 1], [1, 2, 3], [1, 4, 3], [1, 5, 5]];
+const DEEP_STEPS: &[[u64; 3]] = &[
+    [1, 1, 1],
+    [1, 4, 1],
+    [1, 7, 1],
+    [1, 2, 3],
+    [2, 2, 1],
+    [2, 4, 1],
+    [2, 2, 3],
+    [2, 4, 3],
+    [4, 1, 1],
+    [2, 7, 1],
+    [4, 4, 1],
+];
+const SIDEWAYS_STEPS: &[[u64; 3]] = &[[1, 3, 1], [4, 1, 1], [4, 3, 1]];
+
+// A compute unit, as the estimates see it.
+const GANG: u64 = 32;
+const BANKS: u64 = 32;
+const UNIT_LOCAL_BYTES: u64 = 228 << 10;
+const UNIT_REGISTERS: f64 = 65536.0;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -49,25 +72,25 @@ impl Solver<Pooling> for Staged {
         needs(!device.is_cpu, "a CPU's local memory is no faster than its caches")?;
         let shape = Shape::narrow(problem)?.packed()?;
         needs(shape.channel_lanes(device) < shape.widest_lanes(device), "whole vectors of channels need no staging")?;
-        let mut plans = plans_for(&shape, device, [&[1, 2, 4], &[1, 2, 4, 5, 7], &[1, 2, 3, 5]], "")?;
+        let mut plans = plans_for(&shape, device, if shape.is_deep() { DEEP_STEPS } else { FLAT_STEPS }, "")?;
         // A block spans whole rows, so long ones are better cut as if they were slices.
         let row_bytes = shape.strides[Pooling::X].along[1] * shape.element_bytes();
         if !shape.is_deep() && row_bytes >= LONG_ROW_BYTES {
             let sideways = shape.sideways().packed()?;
-            plans.extend(plans_for(&sideways, device, [&[1, 2, 4], &[1, 3, 7], &[1]], " sideways")?);
+            plans.extend(plans_for(&sideways, device, SIDEWAYS_STEPS, " sideways")?);
         }
         needs(!plans.is_empty(), "the rows do not fit in local memory").map(|()| plans)
     }
 }
 
 /// For each tile and each size of group, the best block.
-fn plans_for(shape: &Shape, device: &Capabilities, steps: [&[u64]; 3], suffix: &str) -> Result<Vec<Plan>, Refusal> {
+fn plans_for(shape: &Shape, device: &Capabilities, steps: &[[u64; 3]], suffix: &str) -> Result<Vec<Plan>, Refusal> {
     let mut plans = Vec::new();
     for tile in Tile::all(shape, device, steps, 1)? {
-        for (items, kilobytes) in [(128, 12), (128, 24), (256, 44)] {
+        for (items, kilobytes) in [(128, 24), (256, 44)] {
             let (items, budget) = (group_items(device, items), device.local_bytes.min(kilobytes << 10));
             let blocks = Block::all(shape, tile, items, budget);
-            let best = blocks.map(|block| (block.seconds(device), block)).min_by(|a, b| a.0.total_cmp(&b.0));
+            let best = blocks.map(|block| (block.seconds(device, [1.5; 2]), block)).min_by(|a, b| a.0.total_cmp(&b.0));
             let variant = format!("{} in {kilobytes}K{suffix}", tile.name());
             plans.extend(best.and_then(|(_, block)| block.plan(device, variant).ok()));
         }
@@ -130,8 +153,8 @@ impl<'a> Block<'a> {
             let elements = (self.images - 1) * image + (depth - 1) * slice_stride + height * row + 2 * chunk;
             Region { elements, slice_stride, run_chunks }
         };
-        let target = shape.problem.output();
-        [region(1 - target, whole.sources()), region(target, whole.targets())]
+        let [source, target] = shape.source_and_target();
+        [region(source, whole.sources()), region(target, whole.targets())]
     }
 
     /// The bytes of the sources, the targets and the indices.
@@ -151,18 +174,62 @@ impl<'a> Block<'a> {
         [self.shape.images.div_ceil(self.images), depth.div_ceil(self.tiles[0]), height.div_ceil(self.tiles[1])]
     }
 
-    fn seconds(&self, device: &Capabilities) -> f64 {
-        let (shape, groups) = (self.shape, self.counts().iter().product::<u64>());
-        let tiles = self.tiles.iter().product::<u64>() * self.images * shape.channels;
+    fn tile_count(&self) -> u64 {
+        self.tiles.iter().product::<u64>() * self.images * self.shape.channels
+    }
+
+    /// How many passes the first gang needs to read a source each, and to write a target each, from the banks.
+    fn conflicts(&self) -> [f64; 2] {
+        let (shape, regions, [depth, height, width]) = (self.shape, self.regions(), self.tiles);
+        [0, 1].map(|side| {
+            let (strides, [z, y, x]) = (shape.strides[shape.source_and_target()[side]], self.tile.pitches()[side]);
+            let digits = [
+                (shape.channels, 1),
+                (width, x * strides.along[2]),
+                (height, y * strides.along[1]),
+                (depth, z * regions[side].slice_stride),
+                (self.images, strides.image),
+            ];
+            let offset = |item| {
+                digits
+                    .iter()
+                    .fold((item, 0), |(rest, offset), (radix, pitch)| (rest / radix, offset + rest % radix * pitch))
+                    .1
+            };
+            let mut words = Vec::from_iter(
+                (0..GANG.min(self.tile_count())).map(|item| offset(item) * [shape.element_bytes(), 4][side] / 4),
+            );
+            words.dedup();
+            (0..BANKS).map(|bank| words.iter().filter(|&word| word % BANKS == bank).count()).fold(1, usize::max) as f64
+        })
+    }
+
+    /// The slowest of four limits, with constants fitted on Hopper.
+    fn seconds(&self, device: &Capabilities, [read_passes, write_passes]: [f64; 2]) -> f64 {
+        let (shape, groups, tiles) = (self.shape, self.counts().iter().product::<u64>(), self.tile_count());
         let [sources, targets] = self.regions().map(|region| region.elements);
-        // Items run in gangs, and a gang with one busy item takes as long as a full one.
-        let shared = |work: u64| work.next_multiple_of(32) as f64 / self.items as f64;
-        let copies = 14.0 * shared(sources / self.chunk()) + 36.0 * shared(targets / self.chunk());
-        let instructions = 110.0 + copies + shared(tiles) * (45.0 + self.tile.instructions(device));
-        // The rows that two blocks share come from the cache the second time.
-        let repeated = (groups * sources * shape.element_bytes()) as f64
-            - shape.problem.tensors()[1 - shape.problem.output()].bytes() as f64;
-        seconds(device, groups * self.items, instructions, shape.problem.bytes() + 0.3 * repeated.max(0.0))
+        let gangs = |work: u64| work.div_ceil(GANG) as f64;
+        let (fills, flushes, instructions) =
+            (gangs(sources / self.chunk()), gangs(targets / self.chunk()), 45.0 + self.tile.instructions());
+        let reads =
+            volume(self.tile.sources()) * if shape.is_backward() && shape.index_bytes() > 0 { 2.0 } else { 1.0 };
+
+        // Cycles for each group.
+        let issue = (130.0 * gangs(self.items) + 14.0 * fills + 20.0 * flushes + gangs(tiles) * instructions) / 3.5;
+        let passes = reads * read_passes + volume(self.tile.targets()) * write_passes;
+        let local = gangs(tiles) * passes + 2.6 * flushes * self.chunk() as f64;
+        let lifetime = 1350.0 + 4.9 * tiles.div_ceil(self.items) as f64 * instructions;
+        let by_registers = UNIT_REGISTERS / self.items as f64 / (32.0 + 0.57 * reads).min(255.0);
+        let resident = (UNIT_LOCAL_BYTES / (self.local_bytes() + 1024)).min(by_registers as u64).max(1);
+        let groups_each = groups.div_ceil(device.compute_units) as f64;
+        let cycles = [groups_each * issue, groups_each * local, (groups_each / resident as f64).max(1.0) * lifetime];
+
+        // Neighbouring blocks both read the rows between them.
+        let needed = shape.problem.tensors()[shape.source_and_target()[0]].elements();
+        let repeated = (groups * sources).saturating_sub(needed) * shape.element_bytes();
+        let memory = 0.95 * (shape.problem.bytes() + 0.6 * repeated as f64) / device.bandwidth();
+        let limits = cycles.into_iter().map(|cycles| cycles / device.clock_hz).chain([memory]);
+        device.launch_seconds() + limits.map(|seconds| seconds.powi(4)).sum::<f64>().powf(0.25)
     }
 
     fn plan(&self, device: &Capabilities, variant: String) -> Result<Plan, Refusal> {
@@ -185,9 +252,9 @@ impl<'a> Block<'a> {
             targets_at: sources as u32,
             indices_at: (sources + targets) as u32,
         };
-        let program = self.tile.program("pooling/staged.cl", self.items, true).define("CHUNK", self.chunk());
+        let program = self.tile.program("pooling/staged.cl", true).define("CHUNK", self.chunk());
         let launch = Launch::new(program, "pool_staged", groups, self.items);
         let launch = shape.launch(launch, |launch| launch.value(blocks).local(self.local_bytes()));
-        Ok(Plan::single(variant, launch, self.seconds(device)))
+        Ok(Plan::single(variant, launch, self.seconds(device, self.conflicts())))
     }
 }

@@ -91,7 +91,7 @@ impl<'a> Work<'a> {
                 row_chunks: Divisor::new(self.row_chunks),
                 rows: Divisor::new(self.rows),
             };
-            let program = shape.grid_program("pooling/teams.cl", self.lanes, self.items);
+            let program = shape.grid_program("pooling/teams.cl", self.lanes).define("ITEMS", self.items);
             let program = program.flag("ONE_WINDOW", shape.is_one_window()).flag("ALONE", is_alone);
             let groups = [windows.div_ceil(self.items / members), part_groups, 1];
             let launch = Launch::grid(program, kernel, groups, [self.items, 1, 1]);
@@ -116,14 +116,14 @@ impl<'a> Work<'a> {
         let per_chunk = if shape.is_one_window() { 8.0 } else { 22.0 } + per_lane * lanes;
         let chunks = self.chunks.div_ceil(members * parts).next_multiple_of(BATCH) as f64;
         let joining = f64::from(members.ilog2()) * if device.is_cpu { 100.0 } else { 14.0 + 2.0 * result_lanes };
-        let instructions = 80.0 + 4.0 * lanes + 8.0 * result_lanes + chunks * per_chunk + joining;
+        let instructions = 110.0 + 4.0 * lanes + 8.0 * result_lanes + chunks * per_chunk + joining;
         // The bytes that neighbouring items read side by side.
         let neighbours = match shape.is_channels_last() {
             true => (self.items / members).min(shape.channels / self.lanes),
             false => members.min(self.row_chunks),
         };
         let adjacent = (neighbours * self.lanes * shape.element_bytes()) as f64;
-        let waste = if device.is_cpu { 1.0 } else { 1.0 + 8.0 / adjacent };
+        let waste = if device.is_cpu { 1.0 } else { 1.05 + 8.0 / adjacent };
         let busy = windows.next_multiple_of(self.items / members) * members * parts;
         seconds(device, busy, instructions, waste * shape.problem.bytes())
     }

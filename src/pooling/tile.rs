@@ -9,9 +9,9 @@ use crate::tensor::joined;
 /// Longer windows and strides are kernel arguments, not worth a program each.
 const LONGEST_WINDOW: u64 = 15;
 
-/// Bound the length of the unrolled code. A CPU takes seconds to compile more, and gains nothing.
-const MOST_GPU_INSTRUCTIONS: f64 = 3000.0;
-const MOST_CPU_INSTRUCTIONS: f64 = 500.0;
+/// The most instructions and registers. Longer code takes seconds to compile, and overflows the instruction cache.
+const GPU_LIMITS: (f64, f64) = (2000.0, 160.0);
+const CPU_LIMITS: (f64, f64) = (500.0, 64.0);
 
 #[derive(Clone, Copy)]
 pub struct Tile<'a> {
@@ -19,31 +19,39 @@ pub struct Tile<'a> {
     /// The strides that it spans along the depth, the height and the width.
     pub steps: [u64; 3],
     pub lanes: u64,
+    is_packed_max: bool,
+    is_cpu: bool,
 }
 
-fn volume(lengths: [u64; 3]) -> f64 {
+pub fn volume(lengths: [u64; 3]) -> f64 {
     lengths.iter().product::<u64>() as f64
 }
 
 impl<'a> Tile<'a> {
-    /// The tiles of these steps that are small enough for an item, and no larger than the image.
-    pub fn all(shape: &'a Shape, device: &Capabilities, steps: [&[u64]; 3], lanes: u64) -> Result<Vec<Self>, Refusal> {
+    /// The tiles of these steps that are small enough for an item.
+    pub fn all(shape: &'a Shape, device: &Capabilities, steps: &[[u64; 3]], lanes: u64) -> Result<Vec<Self>, Refusal> {
         needs(shape.axes.iter().all(|axis| axis.size.max(axis.stride) <= LONGEST_WINDOW), "the window is too long")?;
         let is_filled = |axis: &Axis| [0, axis.output - 1].iter().all(|&output| !axis.inputs_of(output).is_empty());
         needs(shape.axes.iter().all(is_filled), "a window lies wholly in the padding")?;
-        let [depths, heights, widths] = steps;
-        let steps =
-            depths.iter().flat_map(|&d| heights.iter().flat_map(move |&h| widths.iter().map(move |&w| [d, h, w])));
-        let whole = Self { shape, steps: [1; 3], lanes }.counts();
-        let is_useful = |tile: &Self| {
-            (0..3).all(|axis| tile.steps[axis] <= whole[axis])
-                && tile.instructions(device)
-                    <= if device.is_cpu { MOST_CPU_INSTRUCTIONS } else { MOST_GPU_INSTRUCTIONS }
-                && tile.registers() <= 160.0 * if device.is_cpu { lanes as f64 } else { 1.0 }
-                && tile.reach() < COORDINATE_LIMIT
-        };
-        let tiles: Vec<_> = steps.map(|steps| Self { shape, steps, lanes }).filter(is_useful).collect();
+        let finds_bare_max = shape.problem.mode() == Mode::Max && shape.index_bytes() == 0;
+        let is_packed_max = finds_bare_max && shape.element_bytes() == 2 && device.nvidia >= Some((8, 0));
+        let single = Self { shape, steps: [1; 3], lanes, is_packed_max, is_cpu: device.is_cpu };
+        let (most_instructions, most_registers) = if device.is_cpu { CPU_LIMITS } else { GPU_LIMITS };
+        let mut tiles: Vec<Self> = Vec::new();
+        for steps in steps {
+            let steps = [0, 1, 2].map(|axis| if single.counts()[axis] == 1 { 1 } else { steps[axis] });
+            let tile = Self { steps, ..single };
+            let fits = tile.instructions() <= most_instructions && tile.registers() <= most_registers;
+            if fits && tile.reach() < COORDINATE_LIMIT && tiles.iter().all(|known| known.steps != steps) {
+                tiles.push(tile);
+            }
+        }
         needs(!tiles.is_empty(), "the window is too large for registers").map(|()| tiles)
+    }
+
+    /// The registers that hold one cell, which is also the instructions for one operation on it.
+    fn cell_registers(&self) -> f64 {
+        if self.is_cpu { 1.0 } else { self.lanes.div_ceil(if self.is_packed_max { 2 } else { 1 }) as f64 }
     }
 
     fn along(&self, length: impl Fn(Axis, u64) -> u64) -> [u64; 3] {
@@ -62,6 +70,14 @@ impl<'a> Tile<'a> {
 
     pub fn targets(&self) -> [u64; 3] {
         self.along(|axis, steps| if self.shape.is_backward() { steps * axis.stride } else { steps })
+    }
+
+    /// The cells from the sources, and from the targets, of one tile to those of the next.
+    pub fn pitches(&self) -> [[u64; 3]; 2] {
+        [
+            if self.shape.is_backward() { self.steps } else { self.along(|axis, steps| steps * axis.stride) },
+            self.targets(),
+        ]
     }
 
     /// How many tiles cover an image.
@@ -99,16 +115,17 @@ impl<'a> Tile<'a> {
             let slices = if window[0] > 1 { window[0].min(depth + 1) * height * width } else { 0 };
             (row + window[1].min(height + 1) * width + slices).max(depth * height * width) * (1 + u64::from(has_codes))
         };
-        (cells * self.lanes) as f64
+        cells as f64 * self.cell_registers()
     }
 
     /// What an item runs to pool it, once it knows where it is.
-    pub fn instructions(&self, device: &Capabilities) -> f64 {
+    pub fn instructions(&self) -> f64 {
         let (sources, targets, window) = (self.sources(), self.targets(), self.window());
         let (shape, has_indices) = (self.shape, self.shape.index_bytes() > 0);
-        let lanes = if device.is_cpu { 1.0 } else { self.lanes as f64 };
+        let lanes = if self.is_cpu { 1.0 } else { self.lanes as f64 };
         let conversion = if shape.element_bytes() == 2 { lanes } else { 0.0 };
-        let (mut read, mut write) = (3.0 + conversion + lanes / 4.0, 4.0 + lanes + conversion / 2.0);
+        let (mut read, mut write) = (3.0 + lanes / 4.0, 4.0 + lanes + conversion / 2.0);
+        *(if self.is_packed_max { &mut write } else { &mut read }) += conversion;
         let arithmetic = if has_indices && shape.is_backward() {
             read += 2.0 + lanes;
             2.0 * volume(self.along(|axis, steps| axis.size * steps))
@@ -121,16 +138,16 @@ impl<'a> Tile<'a> {
             let lines = [targets[1] * targets[2], sources[0] * targets[2], sources[0] * sources[1]];
             (0..3).map(|axis| lines[axis] as f64 * line(axis)).sum::<f64>() * if has_indices { 3.0 } else { 1.0 }
         };
-        read * volume(sources) + lanes * arithmetic + write * volume(targets)
+        read * volume(sources) + self.cell_registers() * arithmetic + write * volume(targets)
     }
 
     pub fn name(&self) -> String {
         joined(&self.steps[usize::from(!self.shape.is_deep())..])
     }
 
-    pub fn program(&self, file: &'static str, items: u64, is_staged: bool) -> Program {
+    pub fn program(&self, file: &'static str, is_staged: bool) -> Program {
         let has_dense_rows = self.shape.strides.iter().all(|strides| strides.along[2] == 1);
-        let mut program = self.shape.grid_program(file, self.lanes, items);
+        let mut program = self.shape.grid_program(file, self.lanes).flag("PACKED_MAX", self.is_packed_max);
         for ((name, axis), steps) in ["z", "y", "x"].into_iter().zip(self.shape.axes).zip(self.steps) {
             program = program.define(format!("SIZE_{name}"), axis.size).define(format!("STRIDE_{name}"), axis.stride);
             program = program.define(format!("STEPS_{name}"), steps);

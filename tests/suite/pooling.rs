@@ -171,14 +171,14 @@ fn large_windows_backward() {
 #[test]
 fn staged_blocks_of_every_kind() {
     for (direction, data_type) in [(Direction::Forward, DataType::F16), (Direction::Backward, DataType::F32)] {
-        for_all(12, (1..9_u64, 2..14_u64, 4..40_u64, 2..30_u64), |(channels, depth, height, width)| {
+        for_all(12, (1..9_u64, 2..14_u64, 4..40_u64, 3..30_u64), |(channels, depth, height, width)| {
             let indices = Some((IndexMode::Image, DataType::U16));
             let layer =
                 Layer { data_type, indices, ..Layer::new(Mode::Max, &[2, channels, depth, height, width], [3, 1, 2]) };
             let trial = trial(&layer, direction, [1.0, 1.0], width);
             let plans = plans(&trial.problem, 1);
             let plan =
-                plans.iter().find(|plan| plan.solver.name() == "Staged" && plan.plan.variant.starts_with("1x2x1"));
+                plans.iter().find(|plan| plan.solver.name() == "Staged" && plan.plan.variant.starts_with("1x4x1"));
             check_plan(&trial, plan.unwrap());
         });
     }
@@ -192,7 +192,7 @@ fn long_rows_are_staged_in_pieces() {
             let layer = Layer { indices, layouts, ..Layer::new(Mode::Max, &[2, channels, height, width], [3, 1, 2]) };
             let trial = trial(&layer, direction, [1.0, 1.0], width);
             let plans = plans(&trial.problem, 1);
-            check_plan(&trial, plans.iter().find(|plan| plan.plan.variant == "1x3x1 in 12K sideways").unwrap());
+            check_plan(&trial, plans.iter().find(|plan| plan.plan.variant == "1x3x1 in 24K sideways").unwrap());
         });
     }
 }
@@ -207,7 +207,8 @@ fn huge_windows_lose_nothing_however_they_are_shared() {
         assert!(plans.iter().any(|plan| plan.plan.launches.len() == 2));
         for plan in plans {
             let y = &trial.run(queue(), &plan.plan).unwrap()[Pooling::Y];
-            assert!((0..4).all(|channel| (y.at_offset(channel) - 0.1).abs() < 3e-8), "{}", plan.plan.variant);
+            let means = [0, 1, 2, 3].map(|channel| y.at_offset(channel));
+            assert!(means.iter().all(|mean| (mean - 0.1).abs() < 3e-8), "{plan}: {means:?}");
         }
     }
 }
