@@ -28,13 +28,13 @@ typedef long Sum;
 INLINE void add_product(Sum* sum, int a, int b) { *sum += a * b; }
 INLINE long total(Sum sum) { return sum; }
 #else
-// The second half collects what the first rounds away, so the error does not grow with the length.
+// The second half hands what one term lost to rounding on to the next, so the error does not grow with the length.
 typedef float2 Sum;
 INLINE void add_product(Sum* sum, float a, float b) {
-    float rounded = fma(a, b, sum->x);
-    *sum = (Sum)(rounded, sum->y + fma(a, b, sum->x - rounded));
+    const float term = fma(a, b, sum->y), rounded = sum->x + term, lost = (sum->x - rounded) + term;
+    *sum = (Sum)(rounded, isfinite(lost) ? lost : 0);
 }
-INLINE float total(Sum sum) { return isfinite(sum.y) ? sum.x + sum.y : sum.x; }
+INLINE float total(Sum sum) { return sum.x; }
 #endif
 
 // Element offsets in the two factors.

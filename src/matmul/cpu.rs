@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use super::job::{Job, Tile};
 use super::planner::MainLoop;
 use super::view::View;
-use crate::runtime::{Capabilities, Launch, Plan, Program};
+use crate::runtime::{Capabilities, Launch, Plan};
 use crate::solver::{Refusal, needs};
 use crate::tensor::DataType;
 
@@ -141,10 +141,8 @@ impl MainLoop for Cpu {
 
     fn launch(&self, job: &Job, plan: &mut Plan) {
         let views = [&job.views.a, &job.views.b, &job.views.c];
-        let program = Program::new("matmul/cpu.cl")
-            .define("INPUT", job.views.data_type())
-            .define("OUTPUT", views[2].matrix.data_type)
-            .flag("WIDE", views.iter().any(|view| view.is_wide()))
+        let program = job
+            .typed_program("matmul/cpu.cl")
             .define("LANES", self.lanes)
             .define("LANE_MASK", if self.sum_bytes == 8 { "long" } else { "int" })
             .define("PANEL_VECTORS", self.panel_vectors)

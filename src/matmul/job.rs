@@ -119,17 +119,20 @@ impl Job<'_> {
         (self.views.a.bytes() + self.views.b.bytes() + self.output_bytes()) / self.device.bandwidth()
     }
 
-    /// `file` with the types, the tile and the three views' forms defined. No access takes more than `widest` elements.
-    pub fn program(&self, file: &'static str, widest: u64) -> Program {
+    /// `file` with what every main loop needs defined.
+    pub fn typed_program(&self, file: &'static str) -> Program {
         let Views { a, b, c, .. } = self.views;
-        let program = Program::new(file)
+        Program::new(file)
             .define("INPUT", self.views.data_type())
             .define("OUTPUT", c.matrix.data_type)
             .flag("WIDE", a.is_wide() || b.is_wide() || c.is_wide())
             .define("STRIPE_ROWS", STRIPE_ROWS)
-            .define("TILE_M", self.tile.m)
-            .define("TILE_N", self.tile.n)
-            .define("TILE_K", self.tile.k);
+    }
+
+    /// The same with the tile and the three views' forms defined. No access takes more than `widest` elements.
+    pub fn program(&self, file: &'static str, widest: u64) -> Program {
+        let (Views { a, b, c, .. }, Tile { m, n, k }) = (self.views, self.tile);
+        let program = self.typed_program(file).define("TILE_M", m).define("TILE_N", n).define("TILE_K", k);
         c.define(b.define(a.define(program, "A", widest), "B", widest), "C", widest)
     }
 
