@@ -17,6 +17,8 @@ from .jobs import Job
 from .peers import Peer
 from .results import Result
 
+Prepare = Callable[[Device, Job], ours.Prepared]
+
 # Each has a context and a job's buffers on the device.
 _MOST_COMPILING_PROCESSES = 14
 
@@ -32,10 +34,10 @@ def fresh_tuning_store() -> Iterator[None]:
 _worker_device = functools.cache(Device)
 
 
-def _compile(exhaustive: bool, job: Job) -> None:
+def _compile(prepare: Prepare, exhaustive: bool, job: Job) -> None:
     # The timed run meets the same failure, and reports it.
     with contextlib.suppress(MIOpenError):
-        prepared = ours.prepare(_worker_device(), job)
+        prepared = prepare(_worker_device(), job)
         if isinstance(prepared, ours.PreparedConv):
             prepared.find(exhaustive)
         prepared.call()
@@ -43,11 +45,11 @@ def _compile(exhaustive: bool, job: Job) -> None:
 
 
 @contextlib.contextmanager
-def compiling(jobs: list[Job], exhaustive: bool) -> Iterator[None]:
+def compiling(jobs: list[Job], exhaustive: bool, prepare: Prepare = ours.prepare) -> Iterator[None]:
     """Fills the disk cache from other processes while the body runs. Their Finds race, so their store is dropped."""
     workers = min(_MOST_COMPILING_PROCESSES, os.cpu_count() or 1, len(jobs) or 1)
     with fresh_tuning_store(), ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-        pending = pool.map(functools.partial(_compile, exhaustive), jobs)
+        pending = pool.map(functools.partial(_compile, prepare, exhaustive), jobs)
         yield
         list(pending)
 

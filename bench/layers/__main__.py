@@ -16,7 +16,7 @@ from ..jobs import LAYOUTS, Job
 from ..results import Result
 from . import pytorch as layers
 from .cases import SUITE, LayerJob
-from .ours import PreparedLayer
+from .ours import PreparedLayer, prepare
 from .resnet50 import training_step
 
 _TYPES = "f32", "f16", "bf16"
@@ -58,27 +58,25 @@ class Bench:
             result.failure = f"wrong result, with a relative error of {result.error:.1e}"
         return result
 
-    def layers(self, kind: str, layout: str, patterns: list[str]) -> str:
-        wanted = [case for case in SUITE if any(fnmatch(case.name, pattern) for pattern in patterns)]
-        cases = [case.for_cpu() if self.device.is_cpu else case for case in wanted]
-        results = [self.run(LayerJob("layers", case, kind, layout, it)) for case in cases for it in case.directions]
+    def layers(self, jobs: Counter[Job]) -> str:
+        results = [self.run(job) for job in jobs]
         ratios = [result.peer_seconds[_PEER] / result.seconds for result in results]
         shares = [result.bytes / result.seconds / self.copy_bandwidth for result in results]
         return (
-            f"layers {kind} {layout}: {geometric_mean(ratios):.2f}x {_PEER}, worst {min(ratios):.2f}x; "
+            f"{geometric_mean(ratios):.2f}x {_PEER}, worst {min(ratios):.2f}x; "
             f"{geometric_mean(shares):.0%} of copy, worst {min(shares):.0%}"
         )
 
-    def resnet50(self, layout: str) -> str:
+    def resnet50(self, step: Counter[Job]) -> str:
         ours: Counter[str] = Counter()
         theirs: Counter[str] = Counter()
-        for job, count in training_step(2 if self.device.is_cpu else 64, layout).items():
+        for job, count in step.items():
             result = self.run(job)
             for part in "step", "convolutions" if result.case.startswith("conv") else "the rest":
                 ours[part] += round(1e6 * count * result.seconds)
                 theirs[part] += round(1e6 * count * result.peer_seconds[_PEER])
         parts = (f"{part} {time / 1e3:.1f} ms, {theirs[part] / time:.2f}x {_PEER}" for part, time in ours.items())
-        return f"resnet50 f32 {layout}: {'; '.join(parts)}"
+        return "; ".join(parts)
 
 
 def main() -> bool:
@@ -89,18 +87,27 @@ def main() -> bool:
     parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=LAYOUTS)
     parser.add_argument("--cases", nargs="+", metavar="GLOB", default=["*"])
     options = parser.parse_args()
-    if not any(fnmatch(case.name, pattern) for case in SUITE for pattern in options.cases):
+    cases = [case for case in SUITE if any(fnmatch(case.name, pattern) for pattern in options.cases)]
+    if not cases:
         parser.error(f"no case matches; there are {', '.join(case.name for case in SUITE)}")
     bench = Bench()
-    if options.resnet50 and not bench.device.is_cpu:
-        jobs = [job for it in options.layouts for job in training_step(64, it) if not isinstance(job, LayerJob)]
-        with runner.compiling(jobs, exhaustive=False):
+    on_cpu = bench.device.is_cpu
+    if options.resnet50:
+        groups = {f"resnet50 f32 {it}": training_step(2 if on_cpu else 64, it) for it in options.layouts}
+    else:
+        cases = [case.for_cpu() if on_cpu else case for case in cases]
+        groups = {
+            f"layers {kind} {layout}": Counter(
+                LayerJob("layers", case, kind, layout, it) for case in cases for it in case.directions
+            )
+            for kind, layout in itertools.product(options.types, options.layouts)
+        }
+    if not on_cpu:
+        with runner.compiling([job for jobs in groups.values() for job in jobs], exhaustive=False, prepare=prepare):
             pass
+    measure = bench.resnet50 if options.resnet50 else bench.layers
     with runner.fresh_tuning_store():
-        if options.resnet50:
-            summary = [bench.resnet50(layout) for layout in options.layouts]
-        else:
-            summary = [bench.layers(*each, options.cases) for each in itertools.product(options.types, options.layouts)]
+        summary = [f"{name}: {measure(jobs)}" for name, jobs in groups.items()]
     print("", *summary, sep="\n")
     return not bench.failed
 

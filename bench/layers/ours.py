@@ -10,9 +10,9 @@ from miopen_cl import raw
 from miopen_cl._objects import Tensor, _Object
 from miopen_cl._opencl import Buffer
 
-from .. import data
+from .. import data, ours
 from ..device import Device
-from ..jobs import Operand
+from ..jobs import Job, Operand
 from ..ours import _TYPE_NAMES, Prepared
 from .cases import EPSILON, LRN, LayerJob
 
@@ -132,3 +132,7 @@ class PreparedLayer(Prepared):
             self._bind("LRNForward", window, None, *self._x, None, *self._y, self._is_backward, kept),
             self._bind("LRNBackward", window, None, *self._y, *self._dy, *self._x, None, *self._dx, kept),
         ]
+
+
+def prepare(device: Device, job: Job) -> Prepared:
+    return PreparedLayer(device, job) if isinstance(job, LayerJob) else ours.prepare(device, job)
