@@ -1319,7 +1319,7 @@ miopenStatus_t miopenFusionPlanGetOp(miopenFusionPlanDescriptor_t fusePlanDesc,
                                      int op_idx,
                                      miopenFusionOpDescriptor_t *op);
 
-// Gives 0: a plan is run without a workspace from the caller.
+// Gives 0: a plan is run without a workspace from the caller. `algo` is not read.
 MIOPEN_EXPORT
 miopenStatus_t miopenFusionPlanGetWorkSpaceSize(miopenHandle_t handle,
                                                 miopenFusionPlanDescriptor_t fusePlanDesc,

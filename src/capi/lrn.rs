@@ -73,6 +73,7 @@ pub unsafe extern "C" fn miopenSetLRNDescriptor(
     lrnK: f64,
 ) -> miopenStatus_t {
     guard(|| unsafe {
+        arg!(lrnN).at_least(1)?;
         let parameters = [lrnAlpha, lrnBeta, lrnK];
         *arg!(lrnDesc).get_mut()? = miopenLRNDescriptor { mode: arg!(mode).read()?, size: lrnN, parameters };
         Ok(())

@@ -107,7 +107,7 @@ pub unsafe extern "C" fn miopenFusionPlanGetOp(
     })
 }
 
-/// Gives 0: a plan is run without a workspace from the caller.
+/// Gives 0: a plan is run without a workspace from the caller. `algo` is not read.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn miopenFusionPlanGetWorkSpaceSize(
     handle: miopenHandle_t,
