@@ -10,7 +10,7 @@
 // An access takes _COLUMN_RUN adjacent columns or _CHANNEL_RUN adjacent channels, _WIDTH elements in all.
 
 #include "common/divisor.cl"
-#include "common/words.cl"
+#include "conv/direct/load.cl"
 
 typedef STORED(INPUT) input_t;
 typedef VECTOR(float, LANES) lanes_t;
@@ -104,8 +104,6 @@ INLINE uint source_plane(const Sweep* sweep, Patch patch, uint tap) {
         VECTOR(float, width) whole;      \
         lanes_t parts[(width) / LANES];  \
     }
-#define LOAD_IF(present, width, pointer) \
-    WIDEN(INPUT, width, UNPACK(INPUT, width, ((present) ? LOAD_PACKED(INPUT, width, pointer) : (PACKED(INPUT, width))0)))
 
 // Defines a function that loads cells `first` to `last` of a row into values[cell * channels + channel].
 #define DEFINE_ROW_LOADER(name, NAME, first, last)                                                                    \

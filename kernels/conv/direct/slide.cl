@@ -23,20 +23,33 @@ typedef struct {
     Divisor source_channels;
 } Filter;
 
+// The weight at a position in the staged order.
+INLINE float load_weight(global const input_t* weights, const Filter* filter, const Sweep* sweep, Seat seat,
+                         uint first_term, uint position) {
+    const uint line = position / SLOT_WEIGHTS, within = position % SLOT_WEIGHTS, tap = within / (TARGET_CHANNELS * LANES);
+    uint term = line;
+    uint group = min(seat.first_block + (ONE_TERM ? line : take_digit(&term, sweep->slots)), sweep->blocks - 1);
+    term = ONE_TERM ? 0 : term + first_term;
+    const uint target = LANES > 1 ? 0 : take_digit(&group, sweep->target_blocks) * TARGET_CHANNELS + within % TARGET_CHANNELS;
+    const uint source = VOLUME ? take_digit(&term, filter->source_channels) : term;
+    const int offset = filter->origin + (group * LANES + within % LANES) * filter->group +
+                       target * filter->target_channel + source * filter->source_channel +
+                       (VOLUME ? term : 0) * filter->plane + tap / COLUMN_TAPS * filter->row +
+                       tap % COLUMN_TAPS * filter->column;
+    return LOAD(INPUT, 1, weights + offset);
+}
+
+// An item has STAGING_LOADS loads in flight at a time.
 INLINE void stage_weights(local bundle_t* staged, global const input_t* weights, const Filter* filter,
                           const Sweep* sweep, Seat seat, uint first_term, uint terms) {
-    _Pragma("unroll 4") for (uint i = get_local_id(0); i < terms * sweep->slots.value * SLOT_WEIGHTS; i += ITEMS) {
-        const uint line = i / SLOT_WEIGHTS, within = i % SLOT_WEIGHTS, tap = within / (TARGET_CHANNELS * LANES);
-        uint term = line;
-        uint group = min(seat.first_block + (ONE_TERM ? line : take_digit(&term, sweep->slots)), sweep->blocks - 1);
-        term = ONE_TERM ? 0 : term + first_term;
-        const uint target = LANES > 1 ? 0 : take_digit(&group, sweep->target_blocks) * TARGET_CHANNELS + within % TARGET_CHANNELS;
-        const uint source = VOLUME ? take_digit(&term, filter->source_channels) : term;
-        const int offset = filter->origin + (group * LANES + within % LANES) * filter->group +
-                           target * filter->target_channel + source * filter->source_channel +
-                           (VOLUME ? term : 0) * filter->plane + tap / COLUMN_TAPS * filter->row +
-                           tap % COLUMN_TAPS * filter->column;
-        ((local float*)(staged + line * SLOT_PITCH))[within] = LOAD(INPUT, 1, weights + offset);
+    const uint count = terms * sweep->slots.value * SLOT_WEIGHTS;
+    NO_UNROLL for (uint first = get_local_id(0); first < count; first += STAGING_LOADS * ITEMS) {
+        float loaded[STAGING_LOADS];
+        EACH(i, STAGING_LOADS) loaded[i] = load_weight(weights, filter, sweep, seat, first_term, min(first + i * ITEMS, count - 1));
+        EACH(i, STAGING_LOADS) {
+            const uint position = first + i * ITEMS;
+            if (position < count) ((local float*)(staged + position / SLOT_WEIGHTS * SLOT_PITCH))[position % SLOT_WEIGHTS] = loaded[i];
+        }
     }
 }
 
@@ -74,17 +87,17 @@ INLINE void add_terms(lanes_t* sums, global const input_t* corner, local const b
 
 INLINE void store_patch(const lanes_t* sums, global input_t* data, uint first_channel, const Image* target, Patch patch,
                         float alpha, float beta, FusedStage stage) {
-    const long corner = OFFSET(TARGET, *target, patch.image, first_channel, patch.plane, patch.row, patch.column);
+    global input_t* corner = data + OFFSET(TARGET, *target, patch.image, first_channel, patch.plane, patch.row, patch.column);
     EACH(row, ROW_PATCH) UNROLL for (int column = 0; column < COLUMN_PATCH; column += TARGET_COLUMN_RUN) {
         if (patch.row + row * ROW_GAP >= target->rows | patch.column + column * COLUMN_GAP >= target->columns) continue;
         UNROLL for (int channel = 0; channel < TARGET_CHANNELS; channel += TARGET_CHANNEL_RUN) {
-            const long offset = corner + row * ROW_GAP * target->row + column * COLUMN_GAP * COLUMN_STRIDE(TARGET, *target) +
-                                channel * (TARGET_CHANNEL_RUN > 1 ? 1 : target->channel);
+            global input_t* at = corner + row * ROW_GAP * target->row + column * COLUMN_GAP * COLUMN_STRIDE(TARGET, *target) +
+                                 channel * (TARGET_CHANNEL_RUN > 1 ? 1 : target->channel);
             RUN(TARGET_WIDTH) run;
             EACH(part, TARGET_WIDTH / LANES)
                 run.parts[part] = TARGET_COLUMN_RUN > 1 ? SUM(row, column + part, channel) : SUM(row, column, channel + part);
-            const VECTOR(float, TARGET_WIDTH) results = run_stage(stage, offset, run.whole);
-            BLEND(INPUT, TARGET_WIDTH, data + offset, results, alpha, beta);
+            const VECTOR(float, TARGET_WIDTH) results = run_stage(stage, at - data, run.whole);
+            BLEND(INPUT, TARGET_WIDTH, at, results, alpha, beta);
         }
     }
 }
@@ -115,8 +128,11 @@ kernel GROUP_SIZE(ITEMS) void slide(BUFFER(source), BUFFER(weights), BUFFER(targ
                 add_terms(sums, OPEN(const input_t, source) + corner, staged + (term * sweep.slots.value + seat.slot) * SLOT_PITCH, &sweep, patch);
             }
         }
-        if (patch.exists)
-            store_patch(sums, OPEN(input_t, target), block * TARGET_CHANNELS * LANES, &sweep.target, patch, alpha, beta,
-                        (FusedStage)OPEN_STAGE);
+        if (!patch.exists) continue;
+        global input_t* data = OPEN(input_t, target);
+        const uint first_target = block * TARGET_CHANNELS * LANES;
+        // A GPU would otherwise issue the blend's instructions for every store, only to skip them.
+        if (!DEVICE_IS_CPU && beta == 0) store_patch(sums, data, first_target, &sweep.target, patch, alpha, 0, (FusedStage)OPEN_STAGE);
+        else store_patch(sums, data, first_target, &sweep.target, patch, alpha, beta, (FusedStage)OPEN_STAGE);
     }
 }

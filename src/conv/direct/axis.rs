@@ -3,6 +3,9 @@
 use crate::conv::SpatialAxis;
 use crate::runtime::Program;
 
+/// The most cells or pixels that are unrolled along an axis.
+const MOST_CELLS: u64 = 96;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Axis {
     pub patch: u64,
@@ -14,28 +17,48 @@ pub struct Axis {
     pub gap: u64,
     /// Where in the source the first patch's window starts.
     pub origin: i64,
-    /// How many patches cover the target.
+    /// The target's length, and how many patches cover it.
+    pub pixels: u64,
     pub patches: u64,
+    /// How many pairs of a pixel and a tap meet a cell.
+    pub meetings: u64,
+    /// A bit for each cell that they meet.
+    met: u128,
+}
+
+/// `UP`, `DOWN`, and the reach of the first pixel's first tap.
+pub fn mapping(along: SpatialAxis, is_backward: bool) -> (u64, u64, i64) {
+    let SpatialAxis { taps, pad, stride, dilation, .. } = along;
+    if is_backward { (1, stride, pad as i64 - ((taps - 1) * dilation) as i64) } else { (stride, 1, -(pad as i64)) }
 }
 
 impl Axis {
     /// A backward patch has `length` pixels in each phase of the stride. Pixels that `may_spread` lie a dilation apart.
-    pub fn new(along: SpatialAxis, is_backward: bool, length: u64, may_spread: bool) -> Self {
-        let SpatialAxis { input, taps, output, pad, stride, dilation } = along;
-        let (up, down, pixels, reach) = match is_backward {
-            true => (1, stride, input, pad as i64 - ((taps - 1) * dilation) as i64),
-            false => (stride, 1, output, -(pad as i64)),
-        };
+    pub fn new(along: SpatialAxis, is_backward: bool, length: u64, may_spread: bool) -> Option<Self> {
+        let SpatialAxis { input, taps, output, stride, dilation, .. } = along;
+        let (up, down, reach) = mapping(along, is_backward);
         let gap = if may_spread && stride == 1 && taps > 1 { dilation } else { 1 };
         let (patch, step) = (length * down, if taps > 1 { dilation / gap } else { 1 });
         let (origin, lead) = (reach.div_euclid(down as i64), reach.rem_euclid(down as i64) as u64);
-        Self { patch, taps, up, down, step, lead, gap, origin, patches: pixels.div_ceil(patch * gap) * gap }
+        let reach = |pixel: u64, tap: u64| pixel * up + tap * step + lead;
+        if patch > MOST_CELLS || reach(patch - 1, taps - 1) / down >= MOST_CELLS {
+            return None;
+        }
+        let reaches = (0..patch).flat_map(|pixel| (0..taps).map(move |tap| reach(pixel, tap)));
+        let cells = reaches.filter(|reach| reach.is_multiple_of(down)).map(|reach| reach / down);
+        let (meetings, met) = cells.fold((0, 0), |(meetings, met), cell| (meetings + 1, met | 1 << cell));
+        let axis = Self { patch, taps, up, down, step, lead, gap, origin, pixels: 0, patches: 0, meetings, met };
+        Some(axis.covering(if is_backward { input } else { output }))
+    }
+
+    pub fn covering(self, pixels: u64) -> Self {
+        Self { pixels, patches: pixels.div_ceil(self.patch * self.gap) * self.gap, ..self }
     }
 
     /// With windows that start on multiples of `run`.
     pub fn aligned(self, run: u64) -> Self {
         let early = self.origin.rem_euclid(run as i64);
-        Self { origin: self.origin - early, lead: self.lead + early as u64 * self.down, ..self }
+        Self { origin: self.origin - early, lead: self.lead + early as u64 * self.down, met: self.met << early, ..self }
     }
 
     /// From one patch's window to the next.
@@ -43,24 +66,15 @@ impl Axis {
         self.patch * self.up / self.down
     }
 
-    /// The cell for every pixel and tap that meet.
-    pub fn meetings(&self) -> impl Iterator<Item = u64> {
-        let Self { patch, taps, up, down, step, lead, .. } = *self;
-        let reaches = (0..patch).flat_map(move |pixel| (0..taps).map(move |tap| pixel * up + tap * step + lead));
-        reaches.filter(move |reach| reach.is_multiple_of(down)).map(move |reach| reach / down)
+    /// The cells that some tap meets.
+    pub fn cells(&self) -> u64 {
+        self.met.count_ones().into()
     }
 
-    /// The runs of this many cells that some tap meets.
+    /// The aligned runs of this many cells that some tap meets.
     pub fn runs(&self, run: u64) -> u64 {
-        let mut runs = Vec::from_iter(self.meetings().map(|cell| cell / run));
-        runs.sort_unstable();
-        runs.dedup();
-        runs.len() as u64
-    }
-
-    /// From the window's start to its last cell.
-    pub fn window(&self) -> u64 {
-        ((self.patch - 1) * self.up + (self.taps - 1) * self.step + self.lead) / self.down + 1
+        let starts = (0..u128::BITS - self.met.leading_zeros()).step_by(run as usize);
+        starts.filter(|start| self.met >> start & ((1 << run) - 1) != 0).count() as u64
     }
 
     pub fn define(&self, program: Program, prefix: &str) -> Program {

@@ -2,9 +2,9 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::axis::Axis;
+use super::axis::mapping;
 use super::patch::{Patch, Side};
-use super::seating::{Seating, group_size};
+use super::seating::{STAGING_LOADS, Seating, group_size};
 use crate::conv::{Convolution, Direction};
 use crate::runtime::{Divisor, Launch, Location, Plan, Program, Scalar};
 use crate::tensor::{DataType, Tensor};
@@ -95,6 +95,7 @@ fn slide(seating: &Seating) -> Launch {
     };
     let program = seating.patch.program("conv/direct/slide.cl");
     let program = program.flag("ONE_TERM", seating.patch.terms() == 1).define("SLOT_PITCH", seating.bundles().1);
+    let program = program.define("STAGING_LOADS", STAGING_LOADS);
     let buffers = [source.operand, Convolution::W, target.operand].map(Location::operand);
     let launch = sweeping(seating, program, "slide", buffers).value(filter).local(seating.local_bytes());
     launch.float(Scalar::ALPHA).float(Scalar::BETA).stage()
@@ -112,7 +113,7 @@ fn correlate(
         patch_set_stride,
         strides: std::array::from_fn(|axis| dw.strides()[axis] as u32),
         row_dilation: problem.axes()[1].dilation as u32,
-        block_digits: [source.blocks(), problem.groups() / patch.lanes, patch.row_blocks()].map(Divisor::new),
+        block_digits: [source.blocks(), problem.groups() / patch.lanes, patch.row_blocks].map(Divisor::new),
         padding: 0,
     };
     let program = patch.program("conv/direct/correlate.cl");
@@ -130,16 +131,16 @@ fn sweeping(seating: &Seating, program: Program, kernel: &'static str, buffers: 
         lengths: std::array::from_fn(|axis| side.tensor.lengths()[2 + axis] as u32),
         group_channels: side.group_channels as u32,
     };
-    let planes = Axis::new(problem.axes()[0], problem.direction() == Direction::BackwardData, 1, false);
-    let plane_lead = planes.origin * planes.down as i64 + planes.lead as i64;
+    let depth = problem.axes()[0];
+    let (plane_up, plane_down, plane_lead) = mapping(depth, problem.direction() == Direction::BackwardData);
     let sweep = Sweep {
         images: [source, target].map(image),
         patch_digits: [columns.patches, rows.patches, target.tensor.lengths()[2]].map(Divisor::new),
         seat_digits: [seating.adjacent, seating.slots, seating.block_sets(), target.blocks()].map(Divisor::new),
         counts: [seating.teams(), seating.rounds, patch.count(), patch.blocks()].map(|count| count as u32),
         first_window: [columns.origin as i32, rows.origin as i32],
-        plane_terms: [planes.up as i32, planes.step as i32, plane_lead as i32],
-        plane_down: Divisor::new(planes.down),
+        plane_terms: [plane_up as i32, depth.dilation as i32, plane_lead as i32],
+        plane_down: Divisor::new(plane_down),
         padding: 0,
     };
     let items = group_size(patch.device);

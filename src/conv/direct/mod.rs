@@ -3,22 +3,26 @@
 
 mod axis;
 mod cost;
+mod footprint;
 mod launch;
 mod patch;
 mod seating;
+
+use std::cell::LazyCell;
 
 use super::{Convolution, Direction};
 use crate::runtime::{Capabilities, Plan};
 use crate::solver::{Refusal, Solver, needs};
 use crate::tensor::{DataType, Tensor};
+use cost::Work;
 use patch::Patch;
 use seating::Seating;
 
 /// With more channels than this on both sides of a group, tiles of a matrix product always do better.
 const MOST_CHANNELS: u64 = 32;
 
-const MOST_PROGRAMS: usize = 12;
-const SEATINGS_PER_PROGRAM: usize = 3;
+const MOST_PROGRAMS: usize = 3;
+const SEATINGS_PER_PROGRAM: usize = 6;
 
 pub struct Direct {
     pub id: u64,
@@ -43,23 +47,51 @@ impl Solver<Convolution> for Direct {
         needs(problem.group_channels().min(problem.group_filters()) <= MOST_CHANNELS, "the groups are wide")?;
         needs(offsets_are_narrow(problem), "an image or the filter nears 2^31 elements")?;
 
+        // Ranked at a typical size, so that layers of nearby sizes share their programs.
         let patches = Patch::all(problem, device);
-        let mut ranked: Vec<_> = patches.iter().map(|patch| self.best_seatings(patch)).collect();
-        ranked.retain(|seatings| !seatings.is_empty());
-        needs(!ranked.is_empty(), "no patch suits the layer")?;
-        ranked.sort_by(|a, b| a[0].1.total_cmp(&b[0].1));
-        let chosen = ranked.iter().take(MOST_PROGRAMS).flatten();
-        Ok(chosen.map(|(seating, seconds)| launch::plan(seating, *seconds)).collect())
+        let typical_seconds = |patch: &Patch| {
+            self.seatings(&patch.at_typical_size()).map(|(_, seconds)| seconds).fold(f64::INFINITY, f64::min)
+        };
+        let mut ranked: Vec<_> = patches.iter().map(|patch| (patch, typical_seconds(patch))).collect();
+        ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
+
+        let seated = ranked.iter().map(|(patch, _)| self.best_seatings(patch)).filter(|seatings| !seatings.is_empty());
+        let mut plans: Vec<Plan> = Vec::new();
+        for seatings in seated.take(MOST_PROGRAMS) {
+            // The first program stays first at this size too.
+            let least = plans.first().map_or(0.0, |first| 1.01 * first.seconds);
+            let scale = (least / seatings[0].1).max(1.0);
+            plans.extend(seatings.iter().map(|(seating, seconds)| launch::plan(seating, scale * seconds)));
+        }
+        needs(!plans.is_empty(), "no patch suits the layer").map(|()| plans)
     }
 }
 
 impl Direct {
+    /// With the seconds that each takes.
+    fn seatings<'a>(&self, patch: &'a Patch) -> impl Iterator<Item = (Seating<'a>, f64)> {
+        let splits = self.splits;
+        Seating::shapes(patch).flat_map(move |shape| {
+            let work = LazyCell::new(move || Work::of(&shape));
+            shape.in_rounds(splits).map(move |seating| (seating, work.seconds(&seating)))
+        })
+    }
+
     fn best_seatings<'a>(&self, patch: &'a Patch) -> Vec<(Seating<'a>, f64)> {
-        let seatings = Seating::all(patch, self.splits).into_iter();
-        let mut timed: Vec<_> = seatings.map(|seating| (seating, cost::seconds(&seating))).collect();
+        let mut timed: Vec<_> = self.seatings(patch).collect();
         timed.sort_by(|a, b| a.1.total_cmp(&b.1));
-        timed.truncate(SEATINGS_PER_PROGRAM);
-        timed
+        // Plans that the estimates cannot tell apart should differ in both shape and rounds.
+        let likeness = |index: usize| {
+            let (it, earlier) = (timed[index].0, timed[..index].iter().map(|(seating, _)| seating));
+            let alike = |other: &Seating| {
+                usize::from((other.adjacent, other.slots) == (it.adjacent, it.slots))
+                    + usize::from(other.rounds == it.rounds)
+            };
+            earlier.map(alike).sum::<usize>()
+        };
+        let mut order: Vec<_> = (0..timed.len()).collect();
+        order.sort_by_key(|&index| likeness(index));
+        order.into_iter().take(SEATINGS_PER_PROGRAM).map(|index| timed[index]).collect()
     }
 }
 

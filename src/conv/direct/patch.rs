@@ -8,12 +8,14 @@ use crate::runtime::{Capabilities, Program};
 use crate::tensor::Tensor;
 
 /// The pixels that a patch may have along an axis, in each phase of the stride.
-const SIDES: [u64; 6] = [1, 2, 4, 7, 8, LONGEST_SIDE];
-pub const LONGEST_SIDE: u64 = 16;
+const SIDES: [u64; 5] = [1, 2, 4, 7, LONGEST_SIDE];
+pub const LONGEST_SIDE: u64 = 8;
+
+/// Programs are fitted to lengths up to this. Longer ones share programs with their neighbours.
+const SHORT: u64 = 64;
 
 /// Bounds on what is unrolled.
 const MOST_MULTIPLIES: u64 = 2600;
-const MOST_CELLS: u64 = 96;
 const MOST_SUMS: u64 = 144;
 const MOST_REGISTERS: u64 = 230;
 
@@ -56,7 +58,8 @@ impl<'a> Side<'a> {
     /// With `channels` in a block, and patches that start `advance` columns apart.
     fn blocked(self, channels: u64, advance: u64) -> Self {
         let channel_run = self.run_along(CHANNEL, channels);
-        let column_run = if channel_run == 1 { self.run_along(COLUMN, advance) } else { 1 };
+        let is_barely_aligned = self.tensor.lengths()[COLUMN] > SHORT && self.run_along(COLUMN, 0) < 4;
+        let column_run = if channel_run > 1 || is_barely_aligned { 1 } else { self.run_along(COLUMN, advance) };
         Self { channels, column_run, channel_run, ..self }
     }
 
@@ -88,6 +91,11 @@ pub struct Patch<'a> {
     pub columns: Axis,
     /// Adjacent groups of a depthwise layer that go through one vector.
     pub lanes: u64,
+    /// The target's planes in the whole batch.
+    pub planes: u64,
+    pub plane_taps: u64,
+    /// The blocks that the filter's rows are cut into.
+    pub row_blocks: u64,
 }
 
 impl<'a> Patch<'a> {
@@ -95,41 +103,37 @@ impl<'a> Patch<'a> {
         let is_backward = problem.direction() == Direction::BackwardData;
         let operands = if is_backward { [Convolution::Y, Convolution::X] } else { [Convolution::X, Convolution::Y] };
         let [source, target] = operands.map(|operand| Side::new(problem, operand));
-        let [_, height, width] = problem.axes();
+        let [depth, height, width] = problem.axes();
         let is_gradient = problem.direction() == Direction::BackwardWeights;
         // A gradient's block may take one row of the filter instead of all.
         let one_row = (is_gradient && height.taps > 1).then_some(SpatialAxis { taps: 1, ..height });
-        let axes = |along: SpatialAxis, may_spread: &dyn Fn(u64) -> bool| {
-            let all = SIDES.map(|side| Axis::new(along, is_backward, side, may_spread(side)));
-            // A longer patch that makes as many patches only computes more past the edge.
-            let is_useful = |&i: &usize| i == 0 || all[i].patches < all[i - 1].patches || SIDES[i - 1] == 7;
-            let fits = |axis: &Axis| axis.patch.max(axis.window()) <= MOST_CELLS;
-            (0..all.len()).filter(is_useful).map(|i| all[i]).filter(fits).collect::<Vec<_>>()
-        };
-        let all_rows: Vec<_> = [height].into_iter().chain(one_row).flat_map(|along| axes(along, &|_| true)).collect();
-        let all_columns = axes(width, &|side| side == 1 || source.is_channels_last());
+        let all_rows: Vec<_> =
+            [height].into_iter().chain(one_row).flat_map(|along| useful_axes(along, is_backward, true)).collect();
+        let all_columns = useful_axes(width, is_backward, source.is_channels_last());
+        let planes = problem.batch() * target.tensor.lengths()[2];
 
         let mut patches = Vec::new();
         for [lanes, source_channels, target_channels] in Self::block_shapes(problem, device, source, target) {
-            for (&rows, &columns) in
-                all_rows.iter().flat_map(|rows| all_columns.iter().map(move |columns| (rows, columns)))
-            {
+            for columns in &all_columns {
                 let in_runs = |advance| if columns.gap == 1 && lanes == 1 { advance } else { 1 };
                 let source = source.blocked(source_channels, in_runs(columns.advance()));
                 let target = target.blocked(target_channels, in_runs(columns.patch));
-                patches.push(Self {
-                    problem,
-                    device,
-                    source,
-                    target,
-                    rows,
-                    columns: columns.aligned(source.column_run),
-                    lanes,
-                });
+                let (columns, plane_taps) = (columns.aligned(source.column_run), depth.taps);
+                let with_rows = |&rows: &Axis| {
+                    let row_blocks = height.taps / rows.taps;
+                    Self { problem, device, source, target, rows, columns, lanes, planes, plane_taps, row_blocks }
+                };
+                patches.extend(all_rows.iter().map(with_rows).filter(Self::fits));
             }
         }
-        patches.retain(Self::fits);
         patches
+    }
+
+    /// The same patch on a layer that stands for all those of nearby sizes.
+    pub fn at_typical_size(&self) -> Self {
+        let typical = |length: u64| if length > SHORT { 1 << ((length - 1).ilog2() | 1) } else { length };
+        let [rows, columns] = [self.rows, self.columns].map(|axis| axis.covering(typical(axis.pixels)));
+        Self { rows, columns, planes: typical(self.planes), ..*self }
     }
 
     /// The lanes, the source channels and the target channels that a block may have.
@@ -178,14 +182,9 @@ impl<'a> Patch<'a> {
         self.rows.taps * self.columns.taps
     }
 
-    /// The blocks that the filter's rows are cut into.
-    pub fn row_blocks(&self) -> u64 {
-        self.problem.axes()[1].taps / self.rows.taps
-    }
-
     /// The channels of the source times the planes of the filter.
     pub fn terms(&self) -> u64 {
-        self.source.group_channels * self.problem.axes()[0].taps
+        self.source.group_channels * self.plane_taps
     }
 
     /// How many times the unrolled body runs for a patch.
@@ -194,14 +193,13 @@ impl<'a> Patch<'a> {
     }
 
     pub fn blocks(&self) -> u64 {
-        let filter_blocks = self.source.blocks() * self.row_blocks() * self.problem.axes()[0].taps;
+        let filter_blocks = self.source.blocks() * self.row_blocks * self.plane_taps;
         self.problem.groups() / self.lanes * self.target.blocks() * if self.is_gradient() { filter_blocks } else { 1 }
     }
 
     /// How many patches cover the target.
     pub fn count(&self) -> u64 {
-        let lengths = self.target.tensor.lengths();
-        lengths[0] * lengths[2] * self.rows.patches * self.columns.patches
+        self.planes * self.rows.patches * self.columns.patches
     }
 
     /// The floats that an item accumulates.
@@ -213,14 +211,13 @@ impl<'a> Patch<'a> {
 
     /// In one pass.
     pub fn multiplies(&self) -> u64 {
-        let meetings = self.rows.meetings().count() * self.columns.meetings().count();
-        meetings as u64 * self.source.channels * self.target.channels * self.lanes
+        self.rows.meetings * self.columns.meetings * self.source.channels * self.target.channels * self.lanes
     }
 
     /// A guess at the compiler's count.
     pub fn registers(&self) -> u64 {
         let live_rows = if self.is_gradient() { self.rows.taps } else { self.rows.patch / self.rows.down };
-        let window = (live_rows + 1).min(self.rows.runs(1)) * self.columns.runs(1) * self.source.channels;
+        let window = (live_rows + 1).min(self.rows.cells()) * self.columns.cells() * self.source.channels;
         let other = self.target.channels * if self.is_gradient() { self.columns.patch } else { 1 };
         self.sums() + (window + other) * self.lanes + 30
     }
@@ -235,10 +232,21 @@ impl<'a> Patch<'a> {
     }
 }
 
+/// Single pixels always spread over a dilation, and longer patches if they `may_spread`.
+fn useful_axes(along: SpatialAxis, is_backward: bool, may_spread: bool) -> Vec<Axis> {
+    let axis = |side| Axis::new(along, is_backward, side, may_spread || side == 1);
+    // Seven is for the small images of which it is a factor.
+    let suits = |axis: &Axis| axis.patch != 7 * axis.down || axis.pixels < SHORT && axis.pixels.is_multiple_of(7);
+    let mut axes: Vec<_> = SIDES.into_iter().filter_map(axis).filter(suits).collect();
+    // A longer patch that makes as many patches only computes more past the edge, unless it makes wider vectors.
+    axes.dedup_by(|longer, shorter| longer.patches == shorter.patches && shorter.patch != 7 * shorter.down);
+    axes
+}
+
 impl fmt::Display for Patch<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { rows, columns, source, target, lanes, .. } = self;
         write!(f, "{}x{},block={lanes}x{}x{}", rows.patch, columns.patch, source.channels, target.channels)?;
-        if self.row_blocks() > 1 { write!(f, ",rows") } else { Ok(()) }
+        if self.row_blocks > 1 { write!(f, ",rows") } else { Ok(()) }
     }
 }

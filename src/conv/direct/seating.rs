@@ -8,6 +8,9 @@ use crate::runtime::{Capabilities, Divisor};
 /// Leaves room for several groups on a compute unit, and for its cache.
 const MOST_STAGED_BYTES: u64 = 24 << 10;
 
+/// The weights that a work-item loads at a time while its group stages them.
+pub const STAGING_LOADS: u64 = 4;
+
 /// The most terms that a work-item adds to one sum of a gradient. Rounding errors grow with it.
 const LONGEST_SUM: u64 = 8192;
 
@@ -25,52 +28,47 @@ pub fn group_size(device: &Capabilities) -> u64 {
 }
 
 impl<'a> Seating<'a> {
-    pub fn all(patch: &'a Patch<'a>, splits: bool) -> Vec<Self> {
+    /// The ways to share out a group's items, each with a single round.
+    pub fn shapes(patch: &'a Patch<'a>) -> impl Iterator<Item = Self> {
         let (items, blocks) = (group_size(patch.device), patch.blocks());
-        let mut shapes = vec![(1, 1)];
+        let mut shapes = Vec::with_capacity(12);
+        shapes.push((1, 1));
         if patch.source.is_channels_last() || patch.target.is_channels_last() {
             // Neighbouring items take neighbouring channels, in sets that come out even.
-            shapes.extend([2, 4, 8, 16, 32, 64].map(|most| (1, blocks.div_ceil(blocks.div_ceil(most)))));
+            shapes.extend([4, 8, 16, 32, 64].map(|most| (1, blocks.div_ceil(blocks.div_ceil(most)))));
         }
         // Blocks of one group read the same pixels, and small images do not fill a group by themselves.
         if blocks > patch.problem.groups() / patch.lanes || patch.count() < 2 * items {
-            shapes.extend([(32, 2), (32, 4), (8, 4), (16, 8), (8, 16)].into_iter().filter(|shape| shape.1 <= blocks));
+            shapes.extend([(32, 4), (8, 4), (4, 8), (8, 16)].into_iter().filter(|shape| shape.1 <= blocks));
         }
         shapes.retain(|(adjacent, slots)| adjacent * slots <= items);
         shapes.sort_unstable();
         shapes.dedup();
-
-        let in_rounds = |(adjacent, slots)| {
-            let once = Self { patch, adjacent, slots, rounds: 1 };
-            once.round_counts(splits).into_iter().map(move |rounds| Self { rounds, ..once })
-        };
-        let is_possible = |it: &Self| {
-            let fits = if patch.is_gradient() { (it.patch_sets() > 1) == splits } else { it.staged_terms() > 0 };
-            fits && it.groups().max(blocks + items).max(it.patch_sets() * it.rounds * it.teams() + items)
-                < Divisor::LIMIT
-        };
-        shapes.into_iter().flat_map(in_rounds).filter(is_possible).collect()
+        let seatings = shapes.into_iter().map(move |(adjacent, slots)| Self { patch, adjacent, slots, rounds: 1 });
+        seatings.filter(|it| it.patch.is_gradient() || it.staged_terms() > 0)
     }
 
-    fn round_counts(&self, splits: bool) -> Vec<u64> {
+    /// This shape with each count of rounds that is worth trying. Only a gradient that `splits` has several patch sets.
+    pub fn in_rounds(self, splits: bool) -> impl Iterator<Item = Self> {
         let (patch, all) = (self.patch, self.patch.count().div_ceil(self.teams()));
         let accurate = LONGEST_SUM / (patch.rows.patch * patch.columns.patch);
-        if patch.is_gradient() && !splits {
-            return Vec::from_iter((all <= accurate).then_some(all));
-        }
-        // Counts that just fill the device some number of times.
-        let resident = patch.device.compute_units * self.resident_groups();
-        let filling = [1, 2, 4, 8].map(|times| all.div_ceil((times * resident / self.block_sets()).max(1)));
-        let mut counts = Vec::from(filling);
-        if patch.is_gradient() {
-            let most = accurate.min(all.div_ceil(2));
-            counts.iter_mut().for_each(|count| *count = most.min(*count));
-        } else {
-            counts.extend([1, 2].map(|count| all.min(count)));
-        }
-        counts.sort_unstable();
-        counts.dedup();
-        counts
+        // The count that just fills the device some number of times.
+        let (resident, block_sets) = (patch.device.compute_units * self.resident_groups(), self.block_sets());
+        let filling = |times: u64| all.div_ceil((times * resident / block_sets).max(1));
+        let counts = match (patch.is_gradient(), splits) {
+            (false, _) => [1, 2.min(filling(1)), filling(4), filling(1)],
+            (true, true) => [8, 4, 2, 1].map(|times| filling(times).min(accurate).min(all.div_ceil(2))),
+            (true, false) => [all; 4],
+        };
+        let distinct = (0..counts.len()).filter(move |&i| !counts[..i].contains(&counts[i]));
+        let is_possible = move |it: &Self| {
+            let (patch_sets, items) = (it.patch_sets(), group_size(patch.device));
+            let indices =
+                [block_sets.saturating_mul(patch_sets), block_sets * it.slots, (all + it.rounds) * it.teams()];
+            let suits = !patch.is_gradient() || (patch_sets > 1) == splits && it.rounds <= accurate;
+            suits && indices.iter().all(|&index| index < Divisor::LIMIT - items)
+        };
+        distinct.map(move |i| Self { rounds: counts[i], ..self }).filter(is_possible)
     }
 
     /// The patches that a group takes at a time.
