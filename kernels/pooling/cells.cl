@@ -40,10 +40,11 @@ typedef struct {
     PackedValues value;
 } Cell;
 
-#define NO_CELL ((Cell){0})
+#define NO_CELL ((Cell){PACKED_NEUTRAL})
 
 INLINE Cell cell_of(PackedValues packed, uint code) { return (Cell){packed}; }
 INLINE Values value_of(Cell cell) { return unpacked(cell.value); }
+INLINE Cell recoded(Cell cell, uint origin) { return cell; }
 
 INLINE Cell combine(Cell earlier, Cell later) {
 #if LANES == 1
@@ -70,6 +71,9 @@ typedef struct {
 
 INLINE Cell cell_of(PackedValues packed, uint code) { return (Cell){unpacked(packed), (Codes)(code)}; }
 INLINE Values value_of(Cell cell) { return cell.value; }
+
+// Counts the code from the cell that had code `origin`.
+INLINE Cell recoded(Cell cell, uint origin) { return (Cell){cell.value, cell.code - origin}; }
 
 // Of equal maxima, the earlier wins. If there is no number, the code means nothing.
 INLINE Cell combine(Cell earlier, Cell later) {

@@ -1,14 +1,14 @@
 // Small windows, straight from global memory: one tile to an item. The caches serve the overlap between tiles.
 
 #include "pooling/grid.cl"
-#include "pooling/tile.cl"
+#include "pooling/rounds.cl"
 
-kernel GROUP_SIZE(ITEMS) void pool_direct(Geometry given, Grid tiles, OPERANDS) {
+kernel GROUP_SIZE(ITEMS) void pool_direct(Geometry given, Grid tiles, int rounds, OPERANDS) {
     if (get_global_id(0) >= tiles.count) return;
     Geometry g = specialised(given);
     Place source = place_in(tiles, get_global_id(0)), target = source;
-    source.at = first_source(g, source.at);
-    target.at = first_target(g, target.at);
+    source.at = first_source(g, first_step(source.at, rounds));
+    target.at = first_target(g, first_step(target.at, rounds));
     global stored_t *x = OPEN(stored_t, x), *y = OPEN(stored_t, y);
     Tile tile = {
         .first_source = source.at,
@@ -19,6 +19,7 @@ kernel GROUP_SIZE(ITEMS) void pool_direct(Geometry given, Grid tiles, OPERANDS) 
         .source_strides = spatial(g.SOURCE_SIDE),
         .target_strides = spatial(g.TARGET_SIDE),
         .index_strides = spatial(g.indices),
+        .rounds = rounds,
         .repeated = target.repeated,
         .alpha = alpha,
         .beta = beta,

@@ -9,7 +9,7 @@
 //   CHUNK   the elements in one wide access
 
 #include "pooling/grid.cl"
-#include "pooling/tile.cl"
+#include "pooling/rounds.cl"
 
 // Not a constant, so that groups of all sizes share a program.
 #define ITEMS ((int)get_local_size(0))
@@ -140,7 +140,7 @@ typedef struct {
     // Blocks along y and z, and the tiles in each.
     Divisor y, z;
     Grid tiles;
-    int images_each, images;
+    int rounds, images_each, images;
     Staging source, target;
     // In bytes. The sources come first.
     int targets_at, indices_at;
@@ -153,23 +153,24 @@ kernel void pool_staged(Geometry given, Blocks blocks, local ulong8* memory, OPE
     first_tile.y = take_digit(&number, blocks.y) * tiles.y;
     if (DEEP) first_tile.z = take_digit(&number, blocks.z) * tiles.z;
     int image = number * blocks.images_each, images = min(blocks.images_each, blocks.images - image);
-    int3 last_tile = first_tile + tiles - 1;
+    int3 first = first_step(first_tile, blocks.rounds), end = first_step(first_tile + tiles, blocks.rounds);
 
     global stored_t *x = OPEN(stored_t, x), *y = OPEN(stored_t, y);
     local stored_t* sources = (local stored_t*)memory;
     local float* targets = (local float*)((local char*)memory + blocks.targets_at);
     local index_t* indices = (local index_t*)((local char*)memory + blocks.indices_at);
 
-    Region source = region_of(image, images, first_source(g, first_tile), first_source(g, last_tile) + BY_AXIS(SOURCES),
+    Region source = region_of(image, images, first_source(g, first), first_source(g, end - BY_AXIS(STEPS)) + BY_AXIS(SOURCES),
                               g.SOURCE_LENGTHS, g.SOURCE_SIDE, blocks.images * g.SOURCE_SIDE.image, blocks.source);
     fill(source, sources, SOURCE_SIDE, indices, OPEN(index_t, indices));
-    Region target = region_of(image, images, first_target(g, first_tile), first_target(g, last_tile + 1),
+    Region target = region_of(image, images, first_target(g, first), first_target(g, end),
                               g.TARGET_LENGTHS, g.TARGET_SIDE, 0, blocks.target);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     NO_UNROLL for (uint item = get_local_id(0); item < images * blocks.tiles.count; item += ITEMS) {
         Place place = place_in(blocks.tiles, item);
-        Tile tile = {first_source(g, first_tile + place.at), first_target(g, first_tile + place.at)};
+        int3 step = first_step(first_tile + place.at, blocks.rounds);
+        Tile tile = {first_source(g, step), first_target(g, step), .rounds = blocks.rounds};
         int source_offset = local_offset(source, g.SOURCE_SIDE, place, tile.first_source);
         int target_offset = local_offset(target, g.TARGET_SIDE, place, tile.first_target);
         tile.sources = sources + source_offset;

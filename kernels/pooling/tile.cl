@@ -5,17 +5,32 @@
 //                       \_|_/\_|_/                           |  /|\ /|
 //              targets    0    1                    targets  0 1 2 3
 //
+// The box is a stack of layers along its outer axis, which is z, or y if there is no depth. Where windows overlap
+// along that axis, the box may slide: each round keeps what it shares with the next, so a long run of targets needs
+// few registers and repeats no work.
+//
 //   SIZE_x, STRIDE_x   the window, and likewise for y and z
-//   STEPS_x            how many strides a tile spans
+//   STEPS_x            how many strides a round spans
+//   SLIDING            there may be more rounds than one
 //   STAGED             sources and targets are in local memory, and targets are floats
 
 #include "pooling/cells.cl"
 #include "pooling/geometry.cl"
 
 #define BY_AXIS(name) ((int3)(name(x), name(y), name(z)))
-#define SIZE(axis) SIZE_##axis
-#define STRIDE(axis) STRIDE_##axis
-#define STEPS(axis) STEPS_##axis
+#define SIZE(axis) PASTE(SIZE_, axis)
+#define STRIDE(axis) PASTE(STRIDE_, axis)
+#define STEPS(axis) PASTE(STEPS_, axis)
+
+#if DEEP
+#define OUTER z
+#define MIDDLE y
+#define CELL(outer, middle, x) ((int3)(x, middle, outer))
+#else
+#define OUTER y
+#define MIDDLE z
+#define CELL(outer, middle, x) ((int3)(x, outer, middle))
+#endif
 
 // Target t is made of the sources from FIRST_SOURCE up to END_SOURCE, which are at most REACH.
 #if BACKWARD
@@ -24,6 +39,7 @@
 #define TARGETS(axis) (STEPS(axis) * STRIDE(axis))
 #define FIRST_SOURCE(axis, t) (((t) + REACH(axis) * STRIDE(axis) - SIZE(axis)) / STRIDE(axis))
 #define END_SOURCE(axis, t) ((t) / STRIDE(axis) + REACH(axis))
+#define PITCH(axis) STEPS(axis)
 #define SOURCE_SIDE y
 #define TARGET_SIDE x
 #define SOURCE_LENGTHS output
@@ -34,11 +50,16 @@
 #define TARGETS(axis) STEPS(axis)
 #define FIRST_SOURCE(axis, t) ((t) * STRIDE(axis))
 #define END_SOURCE(axis, t) ((t) * STRIDE(axis) + SIZE(axis))
+#define PITCH(axis) (STEPS(axis) * STRIDE(axis))
 #define SOURCE_SIDE x
 #define TARGET_SIDE y
 #define SOURCE_LENGTHS input
 #define TARGET_LENGTHS output
 #endif
+
+// The layers of sources that a round shares with the one before it, and those that it reads.
+#define KEPT_SOURCES (SLIDING ? SOURCES(OUTER) - PITCH(OUTER) : 0)
+#define FRESH_SOURCES (SOURCES(OUTER) - KEPT_SOURCES)
 
 #define EACH(index, count) UNROLL for (int index = 0; index < (count); index++)
 
@@ -63,7 +84,7 @@ typedef struct {
     SPACE target_t* targets;
     SPACE index_t* indices;
     int3 source_strides, target_strides, index_strides;
-    int repeated;
+    int rounds, repeated;
     float alpha, beta;
 } Tile;
 
@@ -76,29 +97,53 @@ INLINE Geometry specialised(Geometry g) {
     return g;
 }
 
-INLINE int3 first_source(Geometry g, int3 tile) {
-    int3 step = tile * BY_AXIS(STEPS);
+// The strides that come before a tile.
+INLINE int3 first_step(int3 tile, int rounds) { return tile * BY_AXIS(STEPS) * CELL(SLIDING ? rounds : 1, 1, 1); }
+
+INLINE int3 first_source(Geometry g, int3 step) {
     return BACKWARD ? step + g.pad / g.stride - (BY_AXIS(REACH) - 1) : window_start(g, step);
 }
 
-INLINE int3 first_target(Geometry g, int3 tile) {
-    return tile * BY_AXIS(TARGETS) - (BACKWARD ? g.pad % g.stride : (int3)(0));
-}
+INLINE int3 first_target(Geometry g, int3 step) { return BACKWARD ? step * g.stride - g.pad % g.stride : step; }
 
 INLINE int3 spatial(Strides strides) { return (int3)((int)strides.x, (int)strides.y, (int)strides.z); }
 
 #define AT(pointer, at, strides) ((pointer) + ((at).z * (strides).z + (at).y * (strides).y) + (at).x * (strides).x)
 
-INLINE Cell read_source(Geometry g, Tile tile, int3 at) {
-    PackedValues packed = PACKED_NEUTRAL;
-    if (is_within(tile.first_source + at, g.SOURCE_LENGTHS)) {
-        packed = READ(TYPE, AT(tile.sources, at, tile.source_strides));
-    }
-    Cell cell = cell_of(packed, code_of(g, at));
-#if BACKWARD && !IS_MAX
-    cell.value *= 1.0f / window_weight(g, tile.first_source + at);
+// A lone index is widened as it is loaded, which costs nothing.
+#if LANES == 1
+typedef uint LoadedIndices;
+#define NO_INDICES UINT_MAX
+#else
+typedef PackedIndices LoadedIndices;
+#define NO_INDICES 0
 #endif
-    return cell;
+
+// A source as it was loaded. Only the gradient of a maximum has indices.
+typedef struct {
+    PackedValues values;
+    LoadedIndices indices;
+} Source;
+
+typedef struct {
+    Source at[SOURCES(MIDDLE)][SOURCES(x)];
+} Layer;
+
+#define EACH_SOURCE EACH(m, SOURCES(MIDDLE)) EACH(x, SOURCES(x))
+#define EACH_TARGET(layers) EACH(o, layers) EACH(m, TARGETS(MIDDLE)) EACH(x, TARGETS(x))
+
+INLINE void clear_layer(Layer* layer) { EACH_SOURCE layer->at[m][x] = (Source){PACKED_NEUTRAL, NO_INDICES}; }
+
+// Leaves alone the sources that lie outside the image, so one clearing serves every round.
+INLINE void read_layer(Geometry g, Tile tile, int o, Layer* layer) {
+    // A slide reads no layer that is outside.
+    int3 is_checked = CELL(!SLIDING, 1, 1), lengths = g.SOURCE_LENGTHS * is_checked + 1 - is_checked;
+    EACH_SOURCE {
+        int3 at = CELL(o, m, x);
+        if (!is_within((tile.first_source + at) * is_checked, lengths)) continue;
+        layer->at[m][x].values = READ(TYPE, AT(tile.sources, at, tile.source_strides));
+        if (IS_MAX && BACKWARD) layer->at[m][x].indices = READ(INDEX_TYPE, AT(tile.indices, at, tile.index_strides));
+    }
 }
 
 INLINE void write_target(Geometry g, Tile tile, int3 at, Cell cell) {
@@ -115,66 +160,3 @@ INLINE void write_target(Geometry g, Tile tile, int3 at, Cell cell) {
     WRITE_INDICES(AT(tile.indices, at, tile.index_strides), code);
 #endif
 }
-
-#if IS_MAX && BACKWARD
-
-// Each gradient is offered to every target in its window, and taken by the one that its index names.
-INLINE void pool_tile(Geometry g, Tile tile) {
-    Values sums[TARGETS(z)][TARGETS(y)][TARGETS(x)];
-    EACH(z, TARGETS(z)) EACH(y, TARGETS(y)) EACH(x, TARGETS(x)) sums[z][y][x] = 0;
-    EACH(z, SOURCES(z)) EACH(y, SOURCES(y)) EACH(x, SOURCES(x)) {
-        int3 at = (int3)(x, y, z), start = (at - (BY_AXIS(REACH) - 1)) * g.stride;
-        Values gradient = read_source(g, tile, at).value;
-        PackedIndices index = 0;
-        if (is_within(tile.first_source + at, g.output)) index = READ(INDEX_TYPE, AT(tile.indices, at, tile.index_strides));
-        Codes code = CONVERT(uint, LANES, UNPACK(INDEX_TYPE, LANES, index));
-        // Only the part of the window that meets the tile.
-        EACH(k, MIN(SIZE(z), TARGETS(z))) EACH(j, MIN(SIZE(y), TARGETS(y))) EACH(i, MIN(SIZE(x), TARGETS(x))) {
-            int3 target = (int3)(MAX(start.x, 0) + i, MAX(start.y, 0) + j, MAX(start.z, 0) + k);
-            if (!is_within(target, BY_AXIS(TARGETS)) || !is_within(target - start, g.size)) continue;
-            uint wanted = code_of(g, IMAGE_INDICES ? tile.first_target + target : target - start);
-            Values sum = sums[target.z][target.y][target.x];
-            sums[target.z][target.y][target.x] = code == wanted ? sum + gradient : sum;
-        }
-    }
-    EACH(z, TARGETS(z)) EACH(y, TARGETS(y)) EACH(x, TARGETS(x)) {
-        write_target(g, tile, (int3)(x, y, z), (Cell){sums[z][y][x], (Codes)(0)});
-    }
-}
-
-#else
-
-// Pools the cells from `first` up to `end` outward from a multiple of `reach`. Overlapping windows then repeat each
-// other's partial results, which the compiler computes once: at most three operations a window, whatever its size.
-INLINE Cell pool_line(const Cell* line, int first, int end, int reach) {
-    int pivot = MIN(DIVIDE_UP(first, reach) * reach, end);
-    Cell before = NO_CELL, after = NO_CELL;
-    EACH(k, reach) {
-        if (pivot - 1 - k >= first) before = k == 0 ? line[pivot - 1] : combine(line[pivot - 1 - k], before);
-        if (pivot + k < end) after = k == 0 ? line[pivot] : combine(after, line[pivot + k]);
-    }
-    if (pivot == first) return after;
-    if (pivot == end) return before;
-    return combine(before, after);
-}
-
-#define POOL_LINE(axis, line) pool_line(line, FIRST_SOURCE(axis, axis), END_SOURCE(axis, axis), REACH(axis))
-
-// Sums and maxima are separable: along x, then y, then z.
-INLINE void pool_tile(Geometry g, Tile tile) {
-    Cell pillars[TARGETS(y)][TARGETS(x)][SOURCES(z)];
-    EACH(z, SOURCES(z)) {
-        Cell columns[TARGETS(x)][SOURCES(y)];
-        EACH(y, SOURCES(y)) {
-            Cell row[SOURCES(x)];
-            EACH(x, SOURCES(x)) row[x] = read_source(g, tile, (int3)(x, y, z));
-            EACH(x, TARGETS(x)) columns[x][y] = POOL_LINE(x, row);
-        }
-        EACH(y, TARGETS(y)) EACH(x, TARGETS(x)) pillars[y][x][z] = POOL_LINE(y, columns[x]);
-    }
-    EACH(z, TARGETS(z)) EACH(y, TARGETS(y)) EACH(x, TARGETS(x)) {
-        write_target(g, tile, (int3)(x, y, z), POOL_LINE(z, pillars[y][x]));
-    }
-}
-
-#endif

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::shape::{Grid, Shape, Strides, group_items};
-use super::tile::{Tile, volume};
+use super::tile::{Menu, Tile, volume};
 use super::{Axis, Pooling};
 use crate::runtime::{Capabilities, Divisor, Launch, Plan};
 use crate::solver::{Refusal, Solver, needs};
@@ -14,21 +14,27 @@ const ALIGNMENT: u64 = 64;
 const LONG_ROW_BYTES: u64 = 1536;
 
 // The tiles to choose from. Odd widths keep neighbouring items in different banks.
-const FLAT_STEPS: &[[u64; 3]] = &[[1, 1, 1], [1, 7, 1], [1, 2, 3], [1, 4, 3], [1, 5, 5]];
-const DEEP_STEPS: &[[u64; 3]] = &[
-    [1, 1, 1],
-    [1, 4, 1],
-    [1, 7, 1],
-    [1, 2, 3],
-    [2, 2, 1],
-    [2, 4, 1],
-    [2, 2, 3],
-    [2, 4, 3],
-    [4, 1, 1],
-    [2, 7, 1],
-    [4, 4, 1],
-];
-const SIDEWAYS_STEPS: &[[u64; 3]] = &[[1, 3, 1], [4, 1, 1], [4, 3, 1]];
+const FLAT: Menu = Menu {
+    fixed: &[[1, 1, 1], [1, 7, 1], [1, 2, 3], [1, 4, 3], [1, 5, 5]],
+    sliding: &[[1, 1, 3], [1, 2, 3], [1, 1, 5], [1, 2, 5]],
+};
+const DEEP: Menu = Menu {
+    fixed: &[
+        [1, 1, 1],
+        [1, 4, 1],
+        [1, 7, 1],
+        [1, 2, 3],
+        [2, 2, 1],
+        [2, 4, 1],
+        [2, 2, 3],
+        [2, 4, 3],
+        [4, 1, 1],
+        [2, 7, 1],
+        [4, 4, 1],
+    ],
+    sliding: &[[1, 4, 1], [1, 2, 3]],
+};
+const SIDEWAYS: Menu = Menu { fixed: &[[1, 3, 1], [4, 1, 1], [4, 3, 1]], sliding: &[] };
 
 // A compute unit, as the estimates see it.
 const GANG: u64 = 32;
@@ -49,6 +55,7 @@ struct Blocks {
     along_height: Divisor,
     along_depth: Divisor,
     tiles: Grid,
+    rounds: u32,
     images_each: u32,
     images: u32,
     source: Staging,
@@ -72,27 +79,27 @@ impl Solver<Pooling> for Staged {
         needs(!device.is_cpu, "a CPU's local memory is no faster than its caches")?;
         let shape = Shape::narrow(problem)?.packed()?;
         needs(shape.channel_lanes(device) < shape.widest_lanes(device), "whole vectors of channels need no staging")?;
-        let mut plans = plans_for(&shape, device, if shape.is_deep() { DEEP_STEPS } else { FLAT_STEPS }, "")?;
+        let mut plans = plans_for(&shape, device, if shape.is_deep() { &DEEP } else { &FLAT }, "")?;
         // A block spans whole rows, so long ones are better cut as if they were slices.
         let row_bytes = shape.strides[Pooling::X].along[1] * shape.element_bytes();
         if !shape.is_deep() && row_bytes >= LONG_ROW_BYTES {
             let sideways = shape.sideways().packed()?;
-            plans.extend(plans_for(&sideways, device, SIDEWAYS_STEPS, " sideways")?);
+            plans.extend(plans_for(&sideways, device, &SIDEWAYS, " sideways")?);
         }
         needs(!plans.is_empty(), "the rows do not fit in local memory").map(|()| plans)
     }
 }
 
 /// For each tile and each size of group, the best block.
-fn plans_for(shape: &Shape, device: &Capabilities, steps: &[[u64; 3]], suffix: &str) -> Result<Vec<Plan>, Refusal> {
+fn plans_for(shape: &Shape, device: &Capabilities, menu: &Menu, suffix: &str) -> Result<Vec<Plan>, Refusal> {
     let mut plans = Vec::new();
-    for tile in Tile::all(shape, device, steps, 1)? {
+    for tile in Tile::all(shape, device, menu, 1)? {
         for (items, kilobytes) in [(128, 24), (256, 44)] {
             let (items, budget) = (group_items(device, items), device.local_bytes.min(kilobytes << 10));
-            let blocks = Block::all(shape, tile, items, budget);
+            let blocks = tile.slides().into_iter().flat_map(|tile| Block::all(shape, tile, items, budget));
             let best = blocks.map(|block| (block.seconds(device, [1.5; 2]), block)).min_by(|a, b| a.0.total_cmp(&b.0));
-            let variant = format!("{} in {kilobytes}K{suffix}", tile.name());
-            plans.extend(best.and_then(|(_, block)| block.plan(device, variant).ok()));
+            let variant = |block: Block| format!("{} in {kilobytes}K{suffix}", block.tile.name());
+            plans.extend(best.and_then(|(_, block)| block.plan(device, variant(block)).ok()));
         }
     }
     Ok(plans)
@@ -219,7 +226,9 @@ impl<'a> Block<'a> {
         let passes = reads * read_passes + volume(self.tile.targets()) * write_passes;
         let local = gangs(tiles) * passes + 2.6 * flushes * self.chunk() as f64;
         let lifetime = 1350.0 + 4.9 * tiles.div_ceil(self.items) as f64 * instructions;
-        let by_registers = UNIT_REGISTERS / self.items as f64 / (32.0 + 0.57 * reads).min(255.0);
+        let by_registers = UNIT_REGISTERS
+            / self.items as f64
+            / (32.0 + if self.tile.is_sliding() { self.tile.registers() } else { 0.9 * reads }).min(255.0);
         let resident = (UNIT_LOCAL_BYTES / (self.local_bytes() + 1024)).min(by_registers as u64).max(1);
         let groups_each = groups.div_ceil(device.compute_units) as f64;
         let cycles = [groups_each * issue, groups_each * local, (groups_each / resident as f64).max(1.0) * lifetime];
@@ -245,6 +254,7 @@ impl<'a> Block<'a> {
             along_height: Divisor::new(along_height),
             along_depth: Divisor::new(along_depth),
             tiles: Grid::new(1, shape.channels, 1, self.tiles)?,
+            rounds: self.tile.rounds() as u32,
             images_each: self.images as u32,
             images: shape.images as u32,
             source,

@@ -13,11 +13,19 @@ const LONGEST_WINDOW: u64 = 15;
 const GPU_LIMITS: (f64, f64) = (2000.0, 160.0);
 const CPU_LIMITS: (f64, f64) = (500.0, 64.0);
 
+/// The steps of the tiles that a solver chooses from.
+pub struct Menu {
+    pub fixed: &'static [[u64; 3]],
+    pub sliding: &'static [[u64; 3]],
+}
+
 #[derive(Clone, Copy)]
 pub struct Tile<'a> {
     shape: &'a Shape<'a>,
-    /// The strides that it spans along the depth, the height and the width.
-    pub steps: [u64; 3],
+    /// The strides that a round spans along the depth, the height and the width.
+    steps: [u64; 3],
+    /// If it slides.
+    rounds: Option<u64>,
     pub lanes: u64,
     is_packed_max: bool,
     is_cpu: bool,
@@ -28,25 +36,72 @@ pub fn volume(lengths: [u64; 3]) -> f64 {
 }
 
 impl<'a> Tile<'a> {
-    /// The tiles of these steps that are small enough for an item.
-    pub fn all(shape: &'a Shape, device: &Capabilities, steps: &[[u64; 3]], lanes: u64) -> Result<Vec<Self>, Refusal> {
+    /// The tiles on the menu that are small enough for an item. Those that slide have one round.
+    pub fn all(shape: &'a Shape, device: &Capabilities, menu: &Menu, lanes: u64) -> Result<Vec<Self>, Refusal> {
         needs(shape.axes.iter().all(|axis| axis.size.max(axis.stride) <= LONGEST_WINDOW), "the window is too long")?;
         let is_filled = |axis: &Axis| [0, axis.output - 1].iter().all(|&output| !axis.inputs_of(output).is_empty());
         needs(shape.axes.iter().all(is_filled), "a window lies wholly in the padding")?;
         let finds_bare_max = shape.problem.mode() == Mode::Max && shape.index_bytes() == 0;
         let is_packed_max = finds_bare_max && shape.element_bytes() == 2 && device.nvidia >= Some((8, 0));
-        let single = Self { shape, steps: [1; 3], lanes, is_packed_max, is_cpu: device.is_cpu };
+        let single = Self { shape, steps: [1; 3], rounds: None, lanes, is_packed_max, is_cpu: device.is_cpu };
         let (most_instructions, most_registers) = if device.is_cpu { CPU_LIMITS } else { GPU_LIMITS };
         let mut tiles: Vec<Self> = Vec::new();
-        for steps in steps {
+        let outer = shape.axes[single.outer()];
+        let sliding = menu.sliding.iter().filter(|_| outer.size > outer.stride).map(|steps| (steps, Some(1)));
+        for (steps, rounds) in menu.fixed.iter().map(|steps| (steps, None)).chain(sliding) {
             let steps = [0, 1, 2].map(|axis| if single.counts()[axis] == 1 { 1 } else { steps[axis] });
-            let tile = Self { steps, ..single };
-            let fits = tile.instructions() <= most_instructions && tile.registers() <= most_registers;
-            if fits && tile.reach() < COORDINATE_LIMIT && tiles.iter().all(|known| known.steps != steps) {
+            let tile = Self { steps, rounds, ..single };
+            let fits = tile.round_instructions() <= most_instructions && tile.registers() <= most_registers;
+            let is_new = tiles.iter().all(|known| (known.steps, known.rounds) != (steps, rounds));
+            if fits && is_new && tile.reach() < COORDINATE_LIMIT {
                 tiles.push(tile);
             }
         }
         needs(!tiles.is_empty(), "the window is too large for registers").map(|()| tiles)
+    }
+
+    /// Itself, or if it slides, a tile for each way to cut the outer axis into 1, 2, 4, ... equal slides.
+    pub fn slides(self) -> Vec<Self> {
+        if !self.is_sliding() {
+            return vec![self];
+        }
+        let whole = self.counts()[self.outer()];
+        let mut rounds = Vec::from_iter((0..=whole.ilog2()).map(|bits| whole.div_ceil(1 << bits)));
+        rounds.dedup();
+        rounds.into_iter().map(|rounds| Self { rounds: Some(rounds), ..self }).collect()
+    }
+
+    pub fn is_sliding(&self) -> bool {
+        self.rounds.is_some()
+    }
+
+    pub fn rounds(&self) -> u64 {
+        self.rounds.unwrap_or(1)
+    }
+
+    /// The axis along which it may slide.
+    fn outer(&self) -> usize {
+        usize::from(!self.shape.is_deep())
+    }
+
+    /// The strides that all its rounds span.
+    fn span(&self) -> [u64; 3] {
+        [0, 1, 2].map(|axis| self.steps[axis] * if axis == self.outer() { self.rounds() } else { 1 })
+    }
+
+    /// The box of one round.
+    fn round(&self) -> Self {
+        Self { rounds: None, ..*self }
+    }
+
+    /// The layers of sources that each round reads.
+    fn fresh_layers(&self) -> u64 {
+        (if self.is_sliding() { self.round().pitches()[0] } else { self.sources() })[self.outer()]
+    }
+
+    /// The rounds, and those before them that only gather.
+    pub fn trips(&self) -> u64 {
+        self.sources()[self.outer()].div_ceil(self.fresh_layers())
     }
 
     /// The registers that hold one cell, which is also the instructions for one operation on it.
@@ -55,7 +110,7 @@ impl<'a> Tile<'a> {
     }
 
     fn along(&self, length: impl Fn(Axis, u64) -> u64) -> [u64; 3] {
-        [0, 1, 2].map(|axis| length(self.shape.axes[axis], self.steps[axis]))
+        [0, 1, 2].map(|axis| length(self.shape.axes[axis], self.span()[axis]))
     }
 
     /// The most sources that make one target.
@@ -75,7 +130,7 @@ impl<'a> Tile<'a> {
     /// The cells from the sources, and from the targets, of one tile to those of the next.
     pub fn pitches(&self) -> [[u64; 3]; 2] {
         [
-            if self.shape.is_backward() { self.steps } else { self.along(|axis, steps| steps * axis.stride) },
+            if self.shape.is_backward() { self.span() } else { self.along(|axis, steps| steps * axis.stride) },
             self.targets(),
         ]
     }
@@ -91,12 +146,14 @@ impl<'a> Tile<'a> {
 
     /// The box of `tiles` such tiles.
     pub fn times(&self, tiles: [u64; 3]) -> Self {
-        Self { steps: [0, 1, 2].map(|axis| self.steps[axis] * tiles[axis]), ..*self }
+        Self { steps: [0, 1, 2].map(|axis| self.span()[axis] * tiles[axis]), ..self.round() }
     }
 
-    /// Bounds the distance between two of its elements in any tensor.
+    /// Bounds the distance between two of its elements in any tensor, and between two rounds.
     fn reach(&self) -> u64 {
-        let cells = |axis: usize| self.sources()[axis].max(self.targets()[axis]) - 1;
+        let cells = |axis: usize| {
+            self.sources()[axis].max(self.targets()[axis]) - u64::from(!self.is_sliding() || axis != self.outer())
+        };
         let reaches = self
             .shape
             .strides
@@ -107,42 +164,77 @@ impl<'a> Tile<'a> {
 
     /// The floats and codes that are live at once.
     pub fn registers(&self) -> f64 {
-        let ([_, _, row], [depth, height, width], window) = (self.sources(), self.targets(), self.window());
+        let (round, window, outer) = (self.round(), self.window(), self.outer());
+        let (sources @ [_, _, row], targets @ [depth, height, width]) = (round.sources(), round.targets());
         let (is_max, has_codes) = (self.shape.problem.mode() == Mode::Max, self.shape.index_bytes() > 0);
-        let cells = if is_max && self.shape.is_backward() {
+        let (is_offered, words) = (is_max && self.shape.is_backward(), 1 + u64::from(has_codes));
+        if self.is_sliding() {
+            let Axis { size, stride, .. } = self.shape.axes[outer];
+            let layers = if is_offered { targets[outer] + size - stride } else { sources[outer] * words };
+            let bytes = self.shape.element_bytes() + if is_offered { self.shape.index_bytes() } else { 0 };
+            let source = if self.is_cpu { 1.0 } else { (self.lanes * bytes).div_ceil(4) as f64 };
+            let loaded = (self.fresh_layers() * sources[1 - outer] * row) as f64 * source;
+            return loaded + (layers * targets[1 - outer] * width) as f64 * self.cell_registers();
+        }
+        let cells = if is_offered {
             depth * height * width + 2 * row
         } else {
             let slices = if window[0] > 1 { window[0].min(depth + 1) * height * width } else { 0 };
-            (row + window[1].min(height + 1) * width + slices).max(depth * height * width) * (1 + u64::from(has_codes))
+            (row + window[1].min(height + 1) * width + slices).max(depth * height * width) * words
         };
         cells as f64 * self.cell_registers()
     }
 
+    /// The length of its code, which a sliding tile runs once for each trip.
+    fn round_instructions(&self) -> f64 {
+        let [layer, writing] = self.round().layer_and_writing_instructions(self.is_sliding());
+        self.fresh_layers() as f64 * layer + writing
+    }
+
     /// What an item runs to pool it, once it knows where it is.
     pub fn instructions(&self) -> f64 {
+        if !self.is_sliding() {
+            return self.round_instructions();
+        }
+        let ([layer, writing], outer) = (self.round().layer_and_writing_instructions(true), self.outer());
+        let axis = self.shape.axes[outer];
+        let layers = self.sources()[outer].min(if self.shape.is_backward() { axis.output } else { axis.input });
+        let moving = 20.0 + 0.3 * self.registers();
+        layers as f64 * layer + self.rounds() as f64 * writing + self.trips() as f64 * moving
+    }
+
+    /// To read and pool a layer of sources, and to finish and write all targets.
+    fn layer_and_writing_instructions(&self, is_sliding: bool) -> [f64; 2] {
         let (sources, targets, window) = (self.sources(), self.targets(), self.window());
-        let (shape, has_indices) = (self.shape, self.shape.index_bytes() > 0);
-        let lanes = if self.is_cpu { 1.0 } else { self.lanes as f64 };
+        let (shape, has_indices, outer) = (self.shape, self.shape.index_bytes() > 0, self.outer());
+        let (middle, lanes) = (1 - outer, if self.is_cpu { 1.0 } else { self.lanes as f64 });
         let conversion = if shape.element_bytes() == 2 { lanes } else { 0.0 };
-        let (mut read, mut write) = (3.0 + lanes / 4.0, 4.0 + lanes + conversion / 2.0);
+        let (mut read, mut write) = (if is_sliding { 3.0 } else { 3.0 + lanes / 4.0 }, 4.0 + lanes + conversion / 2.0);
         *(if self.is_packed_max { &mut write } else { &mut read }) += conversion;
-        let arithmetic = if has_indices && shape.is_backward() {
-            read += 2.0 + lanes;
-            2.0 * volume(self.along(|axis, steps| axis.size * steps))
+        let [across, along] = if has_indices && shape.is_backward() {
+            read += 2.0 + lanes / 2.0;
+            let layers = if is_sliding { self.steps[outer] } else { sources[outer] };
+            let per_offer = if lanes > 1.0 && shape.index_bytes() == 1 { 1.5 } else { 2.0 };
+            [per_offer * volume(self.along(|axis, steps| axis.size * steps)) / layers as f64, 0.0]
         } else {
             write += if has_indices { 4.0 + 3.0 * lanes } else { 0.0 };
+            // Windows share their pairs, and at a stride of 1 two neighbours share all but their ends.
             let line = |axis: usize| {
                 let (size, count) = (window[axis], targets[axis]);
-                ((size - 1) * count).min(sources[axis] + 2 * count - 3) as f64
+                let joins = if shape.axes[axis].stride == 1 { count.div_ceil(2) } else { count };
+                let shared = (sources[axis] - 1) / 2 + count + joins * (size.saturating_sub(3) / 2);
+                ((size - 1) * count).min(shared + count * (1 - size % 2)) as f64 * if has_indices { 3.0 } else { 1.0 }
             };
-            let lines = [targets[1] * targets[2], sources[0] * targets[2], sources[0] * sources[1]];
-            (0..3).map(|axis| lines[axis] as f64 * line(axis)).sum::<f64>() * if has_indices { 3.0 } else { 1.0 }
+            let across = sources[middle] as f64 * line(2) + targets[2] as f64 * line(middle);
+            [across, (targets[middle] * targets[2]) as f64 * line(outer)]
         };
-        read * volume(sources) + self.cell_registers() * arithmetic + write * volume(targets)
+        let reading = read * (sources[middle] * sources[2]) as f64;
+        [reading + self.cell_registers() * across, self.cell_registers() * along + write * volume(targets)]
     }
 
     pub fn name(&self) -> String {
-        joined(&self.steps[usize::from(!self.shape.is_deep())..])
+        let steps = joined(&self.steps[self.outer()..]);
+        self.rounds.map_or(steps.clone(), |rounds| format!("{steps} for {rounds}"))
     }
 
     pub fn program(&self, file: &'static str, is_staged: bool) -> Program {
@@ -152,6 +244,6 @@ impl<'a> Tile<'a> {
             program = program.define(format!("SIZE_{name}"), axis.size).define(format!("STRIDE_{name}"), axis.stride);
             program = program.define(format!("STEPS_{name}"), steps);
         }
-        program.flag("STAGED", is_staged).flag("DENSE_ROWS", has_dense_rows)
+        program.flag("SLIDING", self.is_sliding()).flag("STAGED", is_staged).flag("DENSE_ROWS", has_dense_rows)
     }
 }

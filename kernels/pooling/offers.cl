@@ -1,0 +1,83 @@
+// Pools a tile of the gradient of a maximum. Each gradient is offered to every target in its window, and taken by the
+// one that its index names.
+
+#include "pooling/tile.cl"
+
+#if IS_MAX && BACKWARD
+
+// The layers of targets beyond a round that its windows reach.
+#define KEPT_TARGETS (SLIDING ? SIZE(OUTER) - STRIDE(OUTER) : 0)
+#define LAYERS (TARGETS(OUTER) + KEPT_TARGETS)
+
+typedef struct {
+    Values at[LAYERS][TARGETS(MIDDLE)][TARGETS(x)];
+} Partials;
+
+// Adds the gradient to the sum in the lanes whose code is the wanted one.
+INLINE Values taken(Values sum, Values gradient, Codes code, uint wanted) {
+#if NVIDIA_ARCH
+    // Left to itself, the compiler adds and then selects.
+#if LANES > 1 && NVIDIA_ARCH >= 80 && !IMAGE_INDICES
+    if (sizeof(index_t) == 1) {
+        // Bytes are equal if they are equal as halves, which one instruction compares in pairs.
+        for (int lane = 0; lane < LANES; lane += 2) {
+            __asm__("{ .reg .pred a, b; setp.eq.f16x2 a|b, %4, %5; @a add.f32 %0, %0, %2; @b add.f32 %1, %1, %3; }"
+                    : "+f"(LANE(float, sum, lane)), "+f"(LANE(float, sum, lane + 1))
+                    : "f"(LANE(float, gradient, lane)), "f"(LANE(float, gradient, lane + 1)),
+                      "r"(LANE(uint, code, lane / 2)), "r"(wanted * 0x10001));
+        }
+        return sum;
+    }
+#endif
+    EACH(lane, LANES) {
+        __asm__("{ .reg .pred named; setp.eq.u32 named, %2, %3; @named add.f32 %0, %0, %1; }"
+                : "+f"(LANE(float, sum, lane))
+                : "f"(LANE(float, gradient, lane)), "r"(LANE(uint, code, lane)), "r"(wanted));
+    }
+    return sum;
+#else
+    return code == wanted ? sum + gradient : sum;
+#endif
+}
+
+INLINE void offer(Geometry g, Tile tile, int3 at, Source source, Partials* partials) {
+    int3 start = (at - (BY_AXIS(REACH) - 1)) * g.stride;
+    Values gradient = unpacked(source.values);
+#if LANES == 1
+    Codes code = source.indices;
+#else
+    Codes code = CONVERT(uint, LANES, UNPACK(INDEX_TYPE, LANES, source.indices));
+#if NVIDIA_ARCH >= 80 && !IMAGE_INDICES
+    if (sizeof(index_t) == 1) EACH(pair, LANES / 2) {
+        uint word = LANES == 2 ? LANE(ushort, source.indices, 0) : LANE(uint, source.indices, pair / 2);
+        __asm__("prmt.b32 %0, %1, 0, %2;" : "=r"(LANE(uint, code, pair)) : "r"(word), "r"(pair % 2 ? 0x4342 : 0x4140));
+    }
+#endif
+#endif
+    if (IMAGE_INDICES) code -= code_of(g, tile.first_target);
+    // Only the part of the window that meets the tile.
+    EACH(k, MIN(SIZE(OUTER), LAYERS)) EACH(j, MIN(SIZE(MIDDLE), TARGETS(MIDDLE))) EACH(i, MIN(SIZE(x), TARGETS(x))) {
+        int o = MAX(start.OUTER, 0) + k, m = MAX(start.MIDDLE, 0) + j, x = MAX(start.x, 0) + i;
+        int3 target = CELL(o, m, x);
+        if (o >= LAYERS || m >= TARGETS(MIDDLE) || x >= TARGETS(x) || !is_within(target - start, g.size)) continue;
+        uint wanted = code_of(g, IMAGE_INDICES ? target : target - start);
+        partials->at[o][m][x] = taken(partials->at[o][m][x], gradient, code, wanted);
+    }
+}
+
+INLINE void skip_layer(int layer, Partials* partials) {}
+
+INLINE void clear_partials(Partials* partials) { EACH_TARGET(LAYERS) partials->at[o][m][x] = 0; }
+
+INLINE void pool_layer(Geometry g, Tile tile, int layer, const Layer* sources, Partials* partials) {
+    EACH_SOURCE offer(g, tile, CELL(layer, m, x), sources->at[m][x], partials);
+}
+
+INLINE Cell result_at(const Partials* partials, int o, int m, int x) { return (Cell){partials->at[o][m][x], (Codes)(0)}; }
+
+INLINE void keep_overlap(Geometry g, Partials* partials) {
+    EACH_TARGET(KEPT_TARGETS) partials->at[o][m][x] = partials->at[TARGETS(OUTER) + o][m][x];
+    EACH_TARGET(TARGETS(OUTER)) partials->at[KEPT_TARGETS + o][m][x] = 0;
+}
+
+#endif
