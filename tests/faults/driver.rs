@@ -80,6 +80,14 @@ fn bad_arguments_exit_with_a_reason() {
 }
 
 #[test]
+fn the_commands_in_the_manual_run() {
+    let store = tempfile::tempdir().unwrap();
+    let commands = include_str!("../../docs/driver.md").lines().filter_map(|line| line.strip_prefix("$ MIOpenDriver "));
+    let run = |arguments| succeeds(driver(arguments).env("MIOPEN_USER_DB_PATH", store.path()));
+    assert!(commands.filter(|arguments| !arguments.contains("--file")).map(run).count() > 3);
+}
+
+#[test]
 fn a_sweep_goes_on_past_a_bad_line() {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, "# a comment\n\ngemm --nonsense\ngemm -m 4 -n 4 -k 4 -C 1 # another\n").unwrap();

@@ -8,11 +8,12 @@ use MIOpen::conv::{Convolution, Direction, Window};
 use MIOpen::gemm::{Gemm, Geometry};
 use MIOpen::pooling::{self, Mode};
 use MIOpen::runtime::{Buffer, Call};
-use MIOpen::solver::{Access, Problem, Request};
+use MIOpen::solver::{Access, Problem, Request, candidates};
 use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::verify::{HostTensor, Reference};
 
 use crate::common::{Layout, STREAM, queue};
+use crate::devices::{h100, mi100};
 use crate::pooling::Layer;
 
 const PERIOD: u64 = 251;
@@ -68,6 +69,22 @@ fn folded(tensor: &Tensor) -> HostTensor {
     HostTensor { bytes: host_copy(tensor.data_type(), values), tensor }
 }
 
+fn check_with_reference<P: Reference>(problem: &P, samples: u64) {
+    let operands = Vec::from_iter(problem.operands().iter().filter_map(|operand| operand.tensor.as_ref().map(folded)));
+    let oracle = problem.oracle(&operands, &[]);
+    check(problem, samples, |output, at| oracle(output, at).value);
+}
+
+fn product(geometry: Geometry) {
+    let element = |matrix, row: u64, column: u64| {
+        let [_, row_stride, column_stride] = geometry.strides(matrix);
+        PATTERN[((row * row_stride + column * column_stride) % PERIOD) as usize]
+    };
+    check(&Gemm::new(geometry).unwrap(), 50, |_, at| {
+        (0..geometry.k).map(|k| element(&geometry.a, at[1], k) * element(&geometry.b, k, at[2])).sum()
+    });
+}
+
 #[test]
 fn gemm_with_any_one_matrix_past_two_to_the_31() {
     let (long, short) = sized((46_500, 72), (65, 8));
@@ -78,14 +95,25 @@ fn gemm_with_any_one_matrix_past_two_to_the_31() {
         (DataType::Bf16, [true, false], [long, long, short]),
         (DataType::Bf16, [false, false], [long, short, long]),
     ] {
-        let geometry = Geometry::packed(data_type, true, transposed, lengths);
-        let element = |matrix, row: u64, column: u64| {
-            let [_, row_stride, column_stride] = geometry.strides(matrix);
-            PATTERN[((row * row_stride + column * column_stride) % PERIOD) as usize]
-        };
-        check(&Gemm::new(geometry).unwrap(), 50, |_, at| {
-            (0..geometry.k).map(|k| element(&geometry.a, at[1], k) * element(&geometry.b, k, at[2])).sum()
-        });
+        product(Geometry::packed(data_type, true, transposed, lengths));
+    }
+}
+
+/// A read past the end of a buffer this large faults a GPU, where a small one would have slack behind it.
+#[test]
+fn gemm_stays_within_buffers_of_the_exact_size() {
+    product(Geometry::packed(DataType::F32, true, [false, true], sized([3072, 7435, 1024], [48, 75, 16])));
+}
+
+#[test]
+fn thin_gemm_makes_no_copy_of_its_large_factor() {
+    for lengths @ [_, n, k] in [[8, 3200, 3200], [1, 1029, 12544]] {
+        let geometry = Geometry::packed(DataType::F32, true, [false; 2], lengths);
+        product(geometry);
+        for device in [queue().capabilities(), &h100(), &mi100()] {
+            let default = &candidates(&Gemm::new(geometry).unwrap(), device, &Request::default()).unwrap()[0];
+            assert!(default.plan.workspace < n * k, "{default} on {}", device.name);
+        }
     }
 }
 
@@ -97,11 +125,9 @@ fn convolution(data_type: DataType, layout: Layout, is_depthwise: bool) {
     let windows = [Window::UNIT, Window { pad: 1, ..Window::UNIT }];
     for direction in Direction::ALL {
         let problem = Convolution::new(direction, [&image, &filter, &image], &windows, groups).unwrap();
-        let operands = problem.tensors().each_ref().map(folded);
-        let oracle = problem.oracle(&operands, &[]);
         // Every weight's gradient sums over all images.
         let samples = if direction == Direction::BackwardWeights { 0 } else { 50 };
-        check(&problem, samples, |output, at| oracle(output, at).value);
+        check_with_reference(&problem, samples);
     }
 }
 
@@ -109,6 +135,16 @@ fn convolution(data_type: DataType, layout: Layout, is_depthwise: bool) {
 fn convolution_past_two_to_the_31() {
     convolution(DataType::F32, Layout::ChannelsFirst, false);
     convolution(DataType::Bf16, Layout::ChannelsLast, false);
+}
+
+#[test]
+fn two_channels_under_wide_strides_past_two_to_the_31() {
+    let (images, side) = sized((4097, 512), (3, 32));
+    let [x, w, y] = [[images, 2, side, side], [2, 2, 8, 8], [images, 2, side / 8, side / 8]]
+        .map(|lengths| Tensor::packed(DataType::F16, &lengths).unwrap());
+    let windows = [Window { stride: 8, ..Window::UNIT }; 2];
+    let problem = Convolution::new(Direction::Forward, [&x, &w, &y], &windows, 1).unwrap();
+    check_with_reference(&problem, 50);
 }
 
 #[test]
@@ -124,10 +160,7 @@ fn pooling_past_two_to_the_31() {
         for layer in [Layer::new(Mode::AverageInclusive, &lengths, [2, 1, 1]), Layer::global(Mode::Average, &lengths)] {
             let layer = Layer { data_type: DataType::Bf16, layouts: [layout; 3], ..layer };
             for direction in [pooling::Direction::Forward, pooling::Direction::Backward] {
-                let problem = layer.problem(direction);
-                let operands = problem.tensors().each_ref().map(folded);
-                let oracle = problem.oracle(&operands, &[]);
-                check(&problem, 50, |output, at| oracle(output, at).value);
+                check_with_reference(&layer.problem(direction), 50);
             }
         }
     }
