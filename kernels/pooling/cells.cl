@@ -36,27 +36,46 @@ INLINE Values unpacked(PackedValues packed) { return WIDEN(TYPE, LANES, UNPACK(T
 
 #if PACKED_MAX
 
+// Codes have 16 bits too. They need two lanes or more, and indices that count the window.
 typedef struct {
-    PackedValues value;
+    PackedValues value, code;
 } Cell;
 
-#define NO_CELL ((Cell){PACKED_NEUTRAL})
+#define EACH_WORD UNROLL for (int word = 0; word < LANES / 2; word++)
+#define WORD(packed) LANE(uint, packed, word)
+#define IN_EVERY_LANE(code) ((PackedValues)((code) * 0x10001))
 
-INLINE Cell cell_of(PackedValues packed, uint code) { return (Cell){packed}; }
+#define NO_CELL ((Cell){PACKED_NEUTRAL, IN_EVERY_LANE(0)})
+
+INLINE Cell cell_of(PackedValues packed, uint code) { return (Cell){packed, IN_EVERY_LANE(code)}; }
 INLINE Values value_of(Cell cell) { return unpacked(cell.value); }
-INLINE Cell recoded(Cell cell, uint origin) { return cell; }
+INLINE Cell recoded(Cell cell, uint origin) { return (Cell){cell.value, cell.code - IN_EVERY_LANE(origin)}; }
 
-INLINE Cell combine(Cell earlier, Cell later) {
-#if LANES == 1
-    __asm__("max." QUOTE(TYPE) " %0, %0, %1;" : "+h"(earlier.value) : "h"(later.value));
-#else
-    UNROLL for (int word = 0; word < LANES / 2; word++) {
-        __asm__("max." QUOTE(TYPE) "x2 %0, %0, %1;"
-                : "+r"(LANE(uint, earlier.value, word))
-                : "r"(LANE(uint, later.value, word)));
+// `a == b ? equal : unequal`, for each lane.
+INLINE PackedValues chosen(PackedValues a, PackedValues b, PackedValues equal, PackedValues unequal) {
+#if HAS_INDICES
+    EACH_WORD {
+        uint mask;
+        __asm__("set.eq.u32." QUOTE(TYPE) "x2 %0, %1, %2;" : "=r"(mask) : "r"(WORD(a)), "r"(WORD(b)));
+        WORD(equal) = (WORD(equal) & mask) | (WORD(unequal) & ~mask);
     }
 #endif
-    return earlier;
+    return equal;
+}
+
+INLINE Cell combine(Cell earlier, Cell later) {
+    PackedValues value = earlier.value;
+#if LANES == 1
+    __asm__("max." QUOTE(TYPE) " %0, %0, %1;" : "+h"(value) : "h"(later.value));
+#else
+    EACH_WORD __asm__("max." QUOTE(TYPE) "x2 %0, %0, %1;" : "+r"(WORD(value)) : "r"(WORD(later.value)));
+#endif
+    return (Cell){value, chosen(value, earlier.value, earlier.code, later.code)};
+}
+
+INLINE Codes winner(Cell window, uint first_code, uint origin) {
+    PackedValues code = chosen(window.value, window.value, window.code, IN_EVERY_LANE(first_code));
+    return CONVERT(uint, LANES, UNPACK(TYPE, LANES, code - IN_EVERY_LANE(origin)));
 }
 
 #else
@@ -82,9 +101,9 @@ INLINE Cell combine(Cell earlier, Cell later) {
     return (Cell){value, value == earlier.value ? earlier.code : later.code};
 }
 
-// The code of a window's maximum. A window with no number points at its first cell in the image.
-INLINE Codes winner(Cell window, uint first_code) {
-    return window.value == window.value ? window.code : (Codes)(first_code);
+// The code of a window's maximum, counted from `origin`. A window with no number points at its first cell in the image.
+INLINE Codes winner(Cell window, uint first_code, uint origin) {
+    return (window.value == window.value ? window.code : (Codes)(first_code)) - origin;
 }
 
 #endif

@@ -13,47 +13,51 @@ typedef struct {
     Values at[LAYERS][TARGETS(MIDDLE)][TARGETS(x)];
 } Partials;
 
-// Adds the gradient to the sum in the lanes whose code is the wanted one.
-INLINE Values taken(Values sum, Values gradient, Codes code, uint wanted) {
-#if NVIDIA_ARCH
-    // Left to itself, the compiler adds and then selects.
-#if LANES > 1 && NVIDIA_ARCH >= 80 && !IMAGE_INDICES
-    if (sizeof(index_t) == 1) {
-        // Bytes are equal if they are equal as halves, which one instruction compares in pairs.
-        for (int lane = 0; lane < LANES; lane += 2) {
-            __asm__("{ .reg .pred a, b; setp.eq.f16x2 a|b, %4, %5; @a add.f32 %0, %0, %2; @b add.f32 %1, %1, %3; }"
-                    : "+f"(LANE(float, sum, lane)), "+f"(LANE(float, sum, lane + 1))
-                    : "f"(LANE(float, gradient, lane)), "f"(LANE(float, gradient, lane + 1)),
-                      "r"(LANE(uint, code, lane / 2)), "r"(wanted * 0x10001));
-        }
-        return sum;
+// Small numbers are equal if they are equal as halves, and NVIDIA compares two of those with one instruction.
+#define IS_BYTE_u8 1
+#define PAIRED_CODES (NVIDIA_ARCH >= 80 && LANES > 1 && !IMAGE_INDICES && PASTE(IS_BYTE_, INDEX_TYPE))
+
+// Paired codes fill half of the lanes, two to each.
+INLINE Codes codes_of(LoadedIndices indices) {
+#if LANES == 1
+    return indices;
+#elif PAIRED_CODES
+    Codes codes = 0;
+    EACH(pair, LANES / 2) {
+        uint word = LANES == 2 ? LANE(ushort, indices, 0) : LANE(uint, indices, pair / 2);
+        __asm__("prmt.b32 %0, %1, 0, %2;" : "=r"(LANE(uint, codes, pair)) : "r"(word), "r"(pair % 2 ? 0x4342 : 0x4140));
     }
+    return codes;
+#else
+    return CONVERT(uint, LANES, UNPACK(INDEX_TYPE, LANES, indices));
 #endif
+}
+
+// Adds the gradient in the lanes that have the wanted code. Left to itself, NVIDIA's compiler adds and then selects.
+INLINE Values taken(Values sum, Values gradient, Codes code, uint wanted) {
+#if PAIRED_CODES
+    EACH(pair, LANES / 2) {
+        __asm__("{ .reg .pred a, b; setp.eq.f16x2 a|b, %4, %5; @a add.f32 %0, %0, %2; @b add.f32 %1, %1, %3; }"
+                : "+f"(LANE(float, sum, 2 * pair)), "+f"(LANE(float, sum, 2 * pair + 1))
+                : "f"(LANE(float, gradient, 2 * pair)), "f"(LANE(float, gradient, 2 * pair + 1)),
+                  "r"(LANE(uint, code, pair)), "r"(wanted * 0x10001));
+    }
+#elif NVIDIA_ARCH
     EACH(lane, LANES) {
         __asm__("{ .reg .pred named; setp.eq.u32 named, %2, %3; @named add.f32 %0, %0, %1; }"
                 : "+f"(LANE(float, sum, lane))
                 : "f"(LANE(float, gradient, lane)), "r"(LANE(uint, code, lane)), "r"(wanted));
     }
-    return sum;
 #else
-    return code == wanted ? sum + gradient : sum;
+    sum = code == wanted ? sum + gradient : sum;
 #endif
+    return sum;
 }
 
 INLINE void offer(Geometry g, Tile tile, int3 at, Source source, Partials* partials) {
     int3 start = (at - (BY_AXIS(REACH) - 1)) * g.stride;
     Values gradient = unpacked(source.values);
-#if LANES == 1
-    Codes code = source.indices;
-#else
-    Codes code = CONVERT(uint, LANES, UNPACK(INDEX_TYPE, LANES, source.indices));
-#if NVIDIA_ARCH >= 80 && !IMAGE_INDICES
-    if (sizeof(index_t) == 1) EACH(pair, LANES / 2) {
-        uint word = LANES == 2 ? LANE(ushort, source.indices, 0) : LANE(uint, source.indices, pair / 2);
-        __asm__("prmt.b32 %0, %1, 0, %2;" : "=r"(LANE(uint, code, pair)) : "r"(word), "r"(pair % 2 ? 0x4342 : 0x4140));
-    }
-#endif
-#endif
+    Codes code = codes_of(source.indices);
     if (IMAGE_INDICES) code -= code_of(g, tile.first_target);
     // Only the part of the window that meets the tile.
     EACH(k, MIN(SIZE(OUTER), LAYERS)) EACH(j, MIN(SIZE(MIDDLE), TARGETS(MIDDLE))) EACH(i, MIN(SIZE(x), TARGETS(x))) {

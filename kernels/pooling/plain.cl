@@ -37,7 +37,7 @@ INLINE float pool(Geometry g, Place output, global const stored_t* x, global ind
         Place input = {output.image, output.channel, convert_int3(at)};
         total.cell.code = 0;
         total = accumulate(total, (Cell){LOAD(TYPE, 1, x + offset_of(input, g.x)), 1});
-        if (winner(total.cell, 0)) best = at;
+        if (winner(total.cell, 0, 0)) best = at;
     }
     bool is_empty = any(window.end <= window.first);
     if (HAS_INDICES) indices[offset_of(output, g.indices)] = is_empty ? 0 : index_of(g, window, best);

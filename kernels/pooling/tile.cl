@@ -155,8 +155,8 @@ INLINE void write_target(Geometry g, Tile tile, int3 at, Cell cell) {
 #if HAS_INDICES && !BACKWARD
     // The codes count from the tile's first source.
     int3 start = at * g.stride;
-    Codes code = winner(cell, code_of(g, max(start, -tile.first_source)));
-    code += IMAGE_INDICES ? code_of(g, tile.first_source) : -code_of(g, start);
+    uint origin = IMAGE_INDICES ? -code_of(g, tile.first_source) : code_of(g, start);
+    Codes code = winner(cell, code_of(g, max(start, -tile.first_source)), origin);
     WRITE_INDICES(AT(tile.indices, at, tile.index_strides), code);
 #endif
 }

@@ -5,6 +5,10 @@ use super::shape::{Grid, Shape, group_items, seconds};
 use crate::runtime::{Capabilities, Divisor, Launch, Plan};
 use crate::solver::{Refusal, Solver, needs};
 
+/// The most chunks that an item of a GPU writes, and the items that a compute unit needs before that pays.
+const BATCH: u64 = 8;
+const ITEMS_TO_FILL: u64 = 4096;
+
 pub struct Gather;
 
 impl Solver<Pooling> for Gather {
@@ -22,8 +26,14 @@ impl Solver<Pooling> for Gather {
         let [depth, height, width] = shape.axes;
         let lanes = shape.channel_or_row_lanes(device, width.input);
         let (channel_lanes, row_lanes) = if shape.is_channels_last() { (lanes, 1) } else { (1, lanes) };
-        let chunks = [depth.input, height.input, shape.chunks_in(width.input, 0, row_lanes)];
-        let grid = Grid::new(shape.images, shape.channels, channel_lanes, chunks)?;
+        let row_chunks = shape.chunks_in(width.input, 0, row_lanes);
+        let grid_of =
+            |row_items| Grid::new(shape.images, shape.channels, channel_lanes, [depth.input, height.input, row_items]);
+        let spare = u64::from(grid_of(row_chunks)?.count) / (ITEMS_TO_FILL * device.compute_units);
+        // Items that run along a row must still write whole cache lines together.
+        let fewest = if shape.is_channels_last() { 1 } else { row_chunks.min(16) };
+        let row_items = row_chunks.div_ceil(if device.is_cpu { 1 } else { spare.clamp(1, BATCH) }).max(fewest);
+        let grid = grid_of(row_items)?;
         let (count, items) = (u64::from(grid.count), group_items(device, 256));
         let program = shape
             .grid_program("pooling/gather.cl", lanes)
@@ -40,13 +50,13 @@ impl Solver<Pooling> for Gather {
             .map(|(axis, cells)| (axis.size + cells - 1).div_ceil(axis.stride).min(axis.output));
         let (windows, lanes) =
             (met.map(|count| count as f64).product::<f64>(), if device.is_cpu { 1.0 } else { lanes as f64 });
-        let finding = if shape.is_one_window() { 50.0 } else { 130.0 };
         let ragged = if row_lanes > 1 && width.input % row_lanes != 0 {
-            20.0 * row_lanes as f64 * (32.0 / chunks[2] as f64).min(1.0)
+            20.0 * row_lanes as f64 * (32.0 / row_chunks as f64).min(1.0)
         } else {
             0.0
         };
-        let instructions = finding + ragged + 2.0 * lanes + windows * (25.0 + 6.0 * lanes);
+        let gathering = if shape.is_one_window() { lanes } else { 60.0 + windows * (25.0 + 6.0 * lanes) };
+        let instructions = 120.0 + row_chunks.div_ceil(row_items) as f64 * (10.0 + ragged + 3.0 * lanes + gathering);
         Ok(vec![Plan::single("", launch, seconds(device, count, instructions, 1.05 * problem.bytes()))])
     }
 }

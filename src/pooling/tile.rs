@@ -1,7 +1,7 @@
 //! The box that one item pools in registers: the host's half of `kernels/pooling/tile.cl`.
 
 use super::shape::{COORDINATE_LIMIT, Shape};
-use super::{Axis, Mode};
+use super::{Axis, IndexMode, Indices, Mode};
 use crate::runtime::{Capabilities, Program};
 use crate::solver::{Refusal, needs};
 use crate::tensor::joined;
@@ -41,8 +41,13 @@ impl<'a> Tile<'a> {
         needs(shape.axes.iter().all(|axis| axis.size.max(axis.stride) <= LONGEST_WINDOW), "the window is too long")?;
         let is_filled = |axis: &Axis| [0, axis.output - 1].iter().all(|&output| !axis.inputs_of(output).is_empty());
         needs(shape.axes.iter().all(is_filled), "a window lies wholly in the padding")?;
-        let finds_bare_max = shape.problem.mode() == Mode::Max && shape.index_bytes() == 0;
-        let is_packed_max = finds_bare_max && shape.element_bytes() == 2 && device.nvidia >= Some((8, 0));
+        let is_packed_max = shape.problem.mode() == Mode::Max
+            && !shape.is_backward()
+            && shape.element_bytes() == 2
+            && match shape.problem.indices().map(Indices::mode) {
+                None => device.nvidia >= Some((8, 0)),
+                Some(mode) => mode == IndexMode::Mask && lanes > 1 && device.nvidia >= Some((9, 0)),
+            };
         let single = Self { shape, steps: [1; 3], rounds: None, lanes, is_packed_max, is_cpu: device.is_cpu };
         let (most_instructions, most_registers) = if device.is_cpu { CPU_LIMITS } else { GPU_LIMITS };
         let mut tiles: Vec<Self> = Vec::new();
@@ -178,6 +183,9 @@ impl<'a> Tile<'a> {
         }
         let cells = if is_offered {
             depth * height * width + 2 * row
+        } else if self.shape.is_backward() && window == [1; 3] {
+            // The targets are copies.
+            sources.iter().product()
         } else {
             let slices = if window[0] > 1 { window[0].min(depth + 1) * height * width } else { 0 };
             (row + window[1].min(height + 1) * width + slices).max(depth * height * width) * words

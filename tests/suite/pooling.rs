@@ -204,6 +204,24 @@ fn sliding_tiles_carry_their_overlap() {
     }
 }
 
+/// A GPU may compare 16-bit values, and 8-bit indices, two at a time.
+#[test]
+fn neighbouring_channels_keep_their_own_indices() {
+    for (data_type, channels) in [(DataType::F16, 16), (DataType::Bf16, 6), (DataType::F32, 12)] {
+        for direction in [Direction::Forward, Direction::Backward] {
+            let (layouts, indices) = ([Layout::ChannelsLast; 3], Some((IndexMode::Mask, DataType::U8)));
+            let layer =
+                Layer { data_type, layouts, indices, ..Layer::new(Mode::Max, &[2, channels, 13, 9], [3, 1, 1]) };
+            let plans = plans(&layer.problem(direction), 0);
+            let direct = || plans.iter().filter(|plan| plan.solver.name() == "Direct");
+            let slides = |plan: &&Candidate<_>| plan.plan.variant.contains("for");
+            for plan in direct().find(slides).into_iter().chain(direct().find(|plan| !slides(plan))) {
+                (0..8).for_each(|seed| check_plan(&trial(&layer, direction, [1.0, 0.0], seed), plan));
+            }
+        }
+    }
+}
+
 #[test]
 fn long_rows_are_staged_in_pieces() {
     for direction in [Direction::Forward, Direction::Backward] {
@@ -229,6 +247,19 @@ fn huge_windows_lose_nothing_however_they_are_shared() {
             let y = &trial.run(queue(), &plan.plan).unwrap()[Pooling::Y];
             let means = [0, 1, 2, 3].map(|channel| y.at_offset(channel));
             assert!(means.iter().all(|mean| (mean - 0.1).abs() < 3e-8), "{plan}: {means:?}");
+        }
+    }
+}
+
+#[test]
+fn an_item_may_gather_several_chunks() {
+    let device = Capabilities { is_cpu: false, compute_units: 1, ..queue().capabilities().clone() };
+    for layout in [Layout::ChannelsFirst, Layout::ChannelsLast] {
+        let lengths = [2, 4, 19, 301];
+        for layer in [Layer::global(Mode::Max, &lengths), Layer::new(Mode::Average, &lengths, [17, 3, 9])] {
+            let trial = trial(&Layer { layouts: [layout; 3], ..layer }, Direction::Backward, [1.0, 1.0], 0);
+            let plans = candidates(&trial.problem, &device, &Request::default()).unwrap();
+            check_plan(&trial, plans.iter().find(|plan| plan.solver.name() == "Gather").unwrap());
         }
     }
 }
