@@ -82,6 +82,11 @@ impl Lrn {
 impl Problem for Lrn {
     const SOLVERS: &'static [&'static dyn Solver<Self>] = &[&Planner { id: 707, name: "Lrn", plans: Self::plans }];
 
+    /// Only x and dx, since the backward pass reads the neighbours of all the others.
+    fn runs_in_place(&self, operands: [usize; 2]) -> bool {
+        operands == [0, 4]
+    }
+
     fn operands(&self) -> Vec<Operand> {
         let forward = |access| if self.gradients.is_some() { Access::Read } else { access };
         let [dy, dx] = self.gradients.clone().map_or([None, None], |tensors| tensors.map(Some));

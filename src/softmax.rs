@@ -70,6 +70,10 @@ impl Softmax {
 impl Problem for Softmax {
     const SOLVERS: &'static [&'static dyn Solver<Self>] = &[&Planner { id: 706, name: "Softmax", plans: Self::plans }];
 
+    fn runs_in_place(&self, _operands: [usize; 2]) -> bool {
+        true
+    }
+
     fn operands(&self) -> Vec<Operand> {
         let read = |name, tensor: &Tensor| Operand::new(name, tensor.clone(), Access::Read);
         let output = |name| Operand::new(name, self.output.clone(), Access::Blend);

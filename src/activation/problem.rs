@@ -49,6 +49,10 @@ impl Problem for Activation {
     const SOLVERS: &'static [&'static dyn Solver<Self>] =
         &[&Planner { id: 705, name: "Activation", plans: Self::plans }];
 
+    fn runs_in_place(&self, _operands: [usize; 2]) -> bool {
+        true
+    }
+
     fn operands(&self) -> Vec<Operand> {
         let is_forward = self.gradients.is_none();
         let [dy, dx] = self.gradients.clone().map_or([None, None], |tensors| tensors.map(Some));

@@ -136,6 +136,10 @@ impl Problem for BatchNorm {
     const SOLVERS: &'static [&'static dyn Solver<Self>] =
         &[&Planner { id: 708, name: "BatchNorm", plans: Self::plans }];
 
+    fn runs_in_place(&self, _operands: [usize; 2]) -> bool {
+        true
+    }
+
     fn operands(&self) -> Vec<Operand> {
         use Access::{Blend, Read, Update, Write};
         let (dy, running, saved) = match &self.pass {

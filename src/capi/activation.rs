@@ -126,7 +126,7 @@ pub unsafe extern "C" fn miopenActivationForward(
         let descriptor = arg!(activDesc).get()?;
         let problem = Activation::forward(descriptor.mode.into(), arg!(xDesc).tensor()?, arg!(yDesc).tensor()?)?;
         let memories = buffers([x, y, ptr::null(), ptr::null()]);
-        arg!(handle).get()?.run_layer(&problem, Call::new(&memories, &descriptor.scalars(blend(alpha, beta))))
+        arg!(handle).get()?.run(&problem, Call::new(&memories, &descriptor.scalars(blend(alpha, beta))))
     })
 }
 
@@ -151,9 +151,7 @@ pub unsafe extern "C" fn miopenActivationBackward(
         let descriptor = arg!(activDesc).get()?;
         let tensors = [arg!(xDesc).tensor()?, arg!(yDesc).tensor()?, arg!(dyDesc).tensor()?, arg!(dxDesc).tensor()?];
         let problem = Activation::backward(descriptor.mode.into(), tensors)?;
-        arg!(handle)
-            .get()?
-            .run_layer(&problem, Call::new(&buffers([x, y, dy, dx]), &descriptor.scalars(blend(alpha, beta))))
+        arg!(handle).get()?.run(&problem, Call::new(&buffers([x, y, dy, dx]), &descriptor.scalars(blend(alpha, beta))))
     })
 }
 

@@ -94,7 +94,7 @@ pub unsafe extern "C" fn miopenBatchNormalizationForwardTraining(
         let problem = forward(Pass::Training { running, saved }, bn_mode, [xDesc, yDesc, bnScaleBiasMeanVarDesc])?;
         let memories = buffers([x, y, bnScale, bnBias, mean, variance, resultSaveMean, resultSaveInvVariance]);
         let scalars = Scalars { blend: blend(alpha, beta), epsilon, factor: expAvgFactor, ..Scalars::default() };
-        arg!(handle).get()?.run_layer(&problem, Call::new(&memories, &scalars.list()))
+        arg!(handle).get()?.run(&problem, Call::new(&memories, &scalars.list()))
     })
 }
 
@@ -122,7 +122,7 @@ pub unsafe extern "C" fn miopenBatchNormalizationForwardInference(
         let problem = forward(pass, bn_mode, [xDesc, yDesc, bnScaleBiasMeanVarDesc])?;
         let memories = buffers([x, y, bnScale, bnBias, estimatedMean, estimatedVariance]);
         let scalars = Scalars { blend: blend(alpha, beta), epsilon, ..Scalars::default() };
-        arg!(handle).get()?.run_layer(&problem, Call::new(&memories, &scalars.list()))
+        arg!(handle).get()?.run(&problem, Call::new(&memories, &scalars.list()))
     })
 }
 
@@ -159,6 +159,6 @@ pub unsafe extern "C" fn miopenBatchNormalizationBackward(
             buffers([x, dx, bnScale, null(), null(), null(), savedMean, savedInvVariance, dy, dscale, dbias]);
         let (blend, parameter_blend) = (blend(alphaDataDiff, betaDataDiff), blend(alphaParamDiff, betaParamDiff));
         let scalars = Scalars { blend, parameter_blend, epsilon, ..Scalars::default() };
-        arg!(handle).get()?.run_layer(&problem, Call::new(&memories, &scalars.list()))
+        arg!(handle).get()?.run(&problem, Call::new(&memories, &scalars.list()))
     })
 }

@@ -125,9 +125,8 @@ pub unsafe extern "C" fn miopenLRNForward(
     guard(|| unsafe {
         let descriptor = arg!(lrnDesc).get()?;
         let problem = Lrn::forward(descriptor.window(), arg!(xDesc).tensor()?, arg!(yDesc).tensor()?, do_backward)?;
-        require!(y.is_null() || x != y, "x and y are the same buffer")?;
         let memories = buffers([x, y, workSpace, ptr::null(), ptr::null()]);
-        arg!(handle).get()?.run_layer(&problem, Call::new(&memories, &descriptor.scalars(blend(alpha, beta))?))
+        arg!(handle).get()?.run(&problem, Call::new(&memories, &descriptor.scalars(blend(alpha, beta))?))
     })
 }
 
@@ -152,10 +151,8 @@ pub unsafe extern "C" fn miopenLRNBackward(
         let descriptor = arg!(lrnDesc).get()?;
         let tensors = [arg!(xDesc).tensor()?, arg!(yDesc).tensor()?, arg!(dyDesc).tensor()?, arg!(dxDesc).tensor()?];
         let problem = Lrn::backward(descriptor.window(), tensors)?;
-        let is_apart = dx.is_null() || ![y, dy, workSpace].contains(&dx.cast_const());
-        require!(is_apart, "dx is the same buffer as y, dy or workSpace")?;
         let memories = buffers([x, y, workSpace, dy, dx]);
-        arg!(handle).get()?.run_layer(&problem, Call::new(&memories, &descriptor.scalars(blend(alpha, beta))?))
+        arg!(handle).get()?.run(&problem, Call::new(&memories, &descriptor.scalars(blend(alpha, beta))?))
     })
 }
 

@@ -13,7 +13,6 @@ mod argument;
 #[macro_use]
 mod boundary;
 mod allocator;
-mod in_place;
 mod streams;
 
 /// cbindgen:ignore

@@ -331,7 +331,7 @@ pub unsafe extern "C" fn miopenPoolingForward(
         let (descriptor, tensors) = (arg!(poolDesc).pooling()?, [arg!(xDesc).tensor()?, arg!(yDesc).tensor()?]);
         let indices = do_backward.then(|| descriptor.indices(tensors[Pooling::Y])).transpose()?;
         let problem = Pooling::new(Direction::Forward, descriptor.mode(), tensors, &descriptor.windows, indices)?;
-        run(handle, &problem, [x, y, workSpace], blend(alpha, beta))
+        arg!(handle).get()?.run(&problem, Call::new(&buffers([x, y, workSpace]), &blend(alpha, beta)))
     })
 }
 
@@ -363,21 +363,8 @@ pub unsafe extern "C" fn miopenPoolingBackward(
         }
         let indices = Some(descriptor.indices(tensors[Pooling::Y])?);
         let problem = Pooling::new(Direction::Backward, descriptor.mode(), gradients, &descriptor.windows, indices)?;
-        run(handle, &problem, [dx, dy, workSpace], blend(alpha, beta))
+        arg!(handle).get()?.run(&problem, Call::new(&buffers([dx, dy, workSpace]), &blend(alpha, beta)))
     })
-}
-
-unsafe fn run(
-    handle: miopenHandle_t,
-    problem: &Pooling,
-    memories: [*const c_void; 3],
-    scalars: [f64; 2],
-) -> Result<()> {
-    let [x, y, indices] = memories;
-    require!(x.is_null() || x != y, "the input and the output are the same buffer")?;
-    let is_apart = problem.indices().is_none() || indices.is_null() || ![x, y].contains(&indices);
-    require!(is_apart, "workSpace is the same buffer as a tensor")?;
-    unsafe { arg!(handle).get()?.run(problem, Call::new(&buffers(memories), &scalars)) }
 }
 
 /// Frees a descriptor. Null is allowed.

@@ -65,7 +65,7 @@ pub unsafe extern "C" fn miopenSoftmaxForward(
 ) -> miopenStatus_t {
     guard(|| unsafe {
         let problem = forward(ACCURATE_CHANNEL, [xDesc, yDesc])?;
-        arg!(handle).get()?.run_layer(&problem, Call::new(&buffers([x, y]), &blend(alpha, beta)))
+        arg!(handle).get()?.run(&problem, Call::new(&buffers([x, y]), &blend(alpha, beta)))
     })
 }
 
@@ -84,7 +84,7 @@ pub unsafe extern "C" fn miopenSoftmaxBackward(
 ) -> miopenStatus_t {
     guard(|| unsafe {
         let problem = backward(ACCURATE_CHANNEL, [yDesc, dyDesc, dxDesc])?;
-        arg!(handle).get()?.run_layer(&problem, Call::new(&buffers([y, dy, dx]), &blend(alpha, beta)))
+        arg!(handle).get()?.run(&problem, Call::new(&buffers([y, dy, dx]), &blend(alpha, beta)))
     })
 }
 
@@ -103,7 +103,7 @@ pub unsafe extern "C" fn miopenSoftmaxForward_V2(
 ) -> miopenStatus_t {
     guard(|| unsafe {
         let problem = forward(form(algorithm, mode)?, [xDesc, yDesc])?;
-        arg!(handle).get()?.run_layer(&problem, Call::new(&buffers([x, y]), &blend(alpha, beta)))
+        arg!(handle).get()?.run(&problem, Call::new(&buffers([x, y]), &blend(alpha, beta)))
     })
 }
 
@@ -124,6 +124,6 @@ pub unsafe extern "C" fn miopenSoftmaxBackward_V2(
 ) -> miopenStatus_t {
     guard(|| unsafe {
         let problem = backward(form(algorithm, mode)?, [yDesc, dyDesc, dxDesc])?;
-        arg!(handle).get()?.run_layer(&problem, Call::new(&buffers([y, dy, dx]), &blend(alpha, beta)))
+        arg!(handle).get()?.run(&problem, Call::new(&buffers([y, dy, dx]), &blend(alpha, beta)))
     })
 }

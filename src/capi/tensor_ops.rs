@@ -56,7 +56,7 @@ pub unsafe extern "C" fn miopenOpTensor(
         let tensors = [arg!(aDesc).tensor()?, arg!(bDesc).tensor()?, arg!(cDesc).tensor()?];
         let problem = Combine::new(Operator::ALL[arg!(tensorOp).read()? as usize], tensors)?;
         let ([alpha1, beta], alpha2) = (blend(alpha1, beta), arg!(alpha2).scalar(DataType::F32).unwrap_or(1.0));
-        arg!(handle).get()?.run_layer(&problem, Call::new(&buffers([A, B, C]), &[1.0, beta, alpha1, alpha2]))
+        arg!(handle).get()?.run(&problem, Call::new(&buffers([A, B, C]), &[1.0, beta, alpha1, alpha2]))
     })
 }
 
@@ -112,7 +112,7 @@ pub unsafe extern "C" fn miopenTransformTensor(
         let scalar_type =
             if sides.into_iter().any(is_plain_int8) { DataType::F32 } else { sides[0].tensor().data_type() };
         let scalars = [arg!(alpha).scalar(scalar_type).unwrap_or(1.0), arg!(beta).scalar(scalar_type).unwrap_or(0.0)];
-        arg!(handle).get()?.run_layer(&problem, Call::new(&buffers([x, y]), &scalars))
+        arg!(handle).get()?.run(&problem, Call::new(&buffers([x, y]), &scalars))
     })
 }
 
@@ -130,7 +130,7 @@ pub unsafe extern "C" fn miopenConvolutionForwardBias(
     guard(|| unsafe {
         let (output, [alpha, beta]) = (arg!(yDesc).tensor()?, blend(alpha, beta));
         let problem = Combine::new(Operator::Add, [output, arg!(bDesc).tensor()?, output])?;
-        arg!(handle).get()?.run_layer(&problem, Call::new(&buffers([y, b, y]), &[alpha, beta, 1.0, 1.0]))
+        arg!(handle).get()?.run(&problem, Call::new(&buffers([y, b, y]), &[alpha, beta, 1.0, 1.0]))
     })
 }
 
@@ -147,6 +147,6 @@ pub unsafe extern "C" fn miopenConvolutionBackwardBias(
 ) -> miopenStatus_t {
     guard(|| unsafe {
         let problem = Sum::bias_gradient(arg!(dyDesc).tensor()?, arg!(dbDesc).tensor()?)?;
-        arg!(handle).get()?.run_layer(&problem, Call::new(&buffers([dy, db]), &blend(alpha, beta)))
+        arg!(handle).get()?.run(&problem, Call::new(&buffers([dy, db]), &blend(alpha, beta)))
     })
 }

@@ -116,6 +116,10 @@ impl Problem for Fusion {
         &Planner { id: 712, name: "FusedStepsPlain", plans: Self::plain_plans },
     ];
 
+    fn runs_in_place(&self, operands: [usize; 2]) -> bool {
+        self.convolution.is_none() || !operands.contains(&Self::X) && !operands.contains(&Self::W)
+    }
+
     fn operands(&self) -> Vec<Operand> {
         let read = |name, tensor: Option<&Tensor>| Operand::new(name, tensor.cloned(), Access::Read);
         let norm = self.stage.norm.as_ref().map(|(_, parameters)| parameters);

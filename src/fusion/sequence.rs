@@ -109,6 +109,10 @@ impl Problem for Sequence {
     const SOLVERS: &'static [&'static dyn Solver<Self>] =
         &[&Planner { id: 713, name: "Sequence", plans: |problem: &Self, device| Vec::from_iter(problem.plan(device)) }];
 
+    fn runs_in_place(&self, _operands: [usize; 2]) -> bool {
+        true
+    }
+
     fn operands(&self) -> Vec<Operand> {
         let own = |(index, step): (usize, &Step)| {
             let (mut operands, [input, output]) = (step.operands(), step.ends());

@@ -45,6 +45,12 @@ impl BufferRef<'_> {
         Self { offset: self.offset.saturating_add(bytes), ..self }
     }
 
+    /// Whether `bytes` from here and `other_bytes` from `other` share a byte of one `cl_mem`.
+    pub fn overlaps(self, bytes: u64, other: BufferRef, other_bytes: u64) -> bool {
+        let end = self.advanced(bytes).offset.min(other.advanced(other_bytes).offset);
+        self.raw == other.raw && self.offset.max(other.offset) < end
+    }
+
     /// What a kernel writes to a read-only buffer may be lost without a word.
     pub fn check_writable(self, name: &str) -> Result<()> {
         let flags = memory::get_mem_object_info(self.raw, memory::CL_MEM_FLAGS).during("clGetMemObjectInfo")?;

@@ -26,6 +26,11 @@ pub trait Problem: Clone + Eq + Hash + Display + Send + Sync + 'static {
 
     /// In the order of a call's buffers.
     fn operands(&self) -> Vec<Operand>;
+
+    /// Whether these two operands, of which one is written, may be one buffer if they are laid out alike.
+    fn runs_in_place(&self, _operands: [usize; 2]) -> bool {
+        false
+    }
 }
 
 /// A pure function from a problem to plans, so it can be tested for any device with none present.

@@ -63,6 +63,10 @@ impl Combine {
 impl Problem for Combine {
     const SOLVERS: &'static [&'static dyn Solver<Self>] = &[&Planner { id: 704, name: "Combine", plans: Self::plans }];
 
+    fn runs_in_place(&self, _operands: [usize; 2]) -> bool {
+        true
+    }
+
     fn operands(&self) -> Vec<Operand> {
         vec![
             Operand::new("A", self.a.clone(), Access::Read),

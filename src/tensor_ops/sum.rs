@@ -49,6 +49,10 @@ pub fn sum_plans(dy: &Tensor, db: &Tensor, device: &Capabilities) -> Vec<Plan> {
 impl Problem for Sum {
     const SOLVERS: &'static [&'static dyn Solver<Self>] = &[&Planner { id: 703, name: "Sum", plans: Self::plans }];
 
+    fn runs_in_place(&self, _operands: [usize; 2]) -> bool {
+        true
+    }
+
     fn operands(&self) -> Vec<Operand> {
         vec![Operand::new("dy", self.dy.clone(), Access::Read), Operand::new("db", self.db.clone(), Access::Blend)]
     }

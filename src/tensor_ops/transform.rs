@@ -113,6 +113,10 @@ impl Problem for Transform {
     const SOLVERS: &'static [&'static dyn Solver<Self>] =
         &[&Planner { id: 701, name: "Transform", plans: |problem: &Self, device| vec![problem.plan(device)] }];
 
+    fn runs_in_place(&self, _operands: [usize; 2]) -> bool {
+        true
+    }
+
     fn operands(&self) -> Vec<Operand> {
         let [x, y] = self.channels().map(|side| side.tensor().clone());
         vec![Operand::new("x", x, Access::Read), Operand::new("y", y, Access::Blend)]

@@ -84,7 +84,8 @@ fn the_commands_in_the_manual_run() {
     let store = tempfile::tempdir().unwrap();
     let commands = include_str!("../../docs/driver.md").lines().filter_map(|line| line.strip_prefix("$ MIOpenDriver "));
     let run = |arguments| succeeds(driver(arguments).env("MIOPEN_USER_DB_PATH", store.path()));
-    assert!(commands.filter(|arguments| !arguments.contains("--file")).map(run).count() > 3);
+    let printed: String = commands.filter(|arguments| !arguments.contains("--file")).map(run).collect();
+    assert!(printed.contains("Verifies OK") && printed.contains("tuned:"), "{printed}");
 }
 
 #[test]

@@ -10,7 +10,6 @@ use crate::capi::{
 };
 use crate::conv::Direction;
 use crate::fusion::{Fusion, Scalars, Stage};
-use crate::require;
 use crate::runtime::Call;
 use crate::tensor::DataType;
 
@@ -43,7 +42,6 @@ pub unsafe extern "C" fn miopenConvolutionBiasActivationForward(
         arg!(algo).read()?;
         let [input, filter, output] = [arg!(xDesc).tensor()?, arg!(wDesc).tensor()?, arg!(yDesc).tensor()?];
         let convolution = arg!(convDesc).get()?.convolution(Direction::Forward, [input, filter, output])?;
-        require!(y.is_null() || x != y, "a convolution cannot run in place")?;
         let activation = arg!(activationDesc).get()?;
         let [input_alpha, z_alpha] = [arg!(alpha1), arg!(alpha2)].map(|it| it.scalar(DataType::F32).unwrap_or(1.0));
         // With a weight of 0, z may hold anything.
@@ -58,6 +56,6 @@ pub unsafe extern "C" fn miopenConvolutionBiasActivationForward(
         let scalars = Scalars { input_alpha, z_alpha, activation: activation.parameters, ..Scalars::NEUTRAL }.list();
         let memories = buffers([x, w, y, z, bias]);
         let call = Call::new(&memories, &scalars).with_workspace(buffer(workspace), workspaceSizeInBytes as u64);
-        arg!(handle).get()?.run_layer(&problem, call)
+        arg!(handle).get()?.run(&problem, call)
     })
 }

@@ -39,8 +39,8 @@ impl Lowered {
         let call = Call::new(&buffers, &self.scalars);
         // Alone, a fusion can fall back from one of its solvers to the next.
         match &self.sequence.steps[..] {
-            [Step::Fusion(fusion)] => handle.run_layer(&**fusion, call),
-            _ => handle.run_layer(&self.sequence, call),
+            [Step::Fusion(fusion)] => handle.run(&**fusion, call),
+            _ => handle.run(&self.sequence, call),
         }
     }
 }

@@ -289,6 +289,9 @@ fn bad_buffers_counts_and_ids_are_refused() {
                 refused_by_all(bad, words);
             }
         }
+        refused_by_all(Arguments { workspace: (good.memories[0], 4), ..good }, "the workspace overlaps");
+        let roomy = upload(&[0.0; 1 << 14]);
+        refused_by_all(Arguments { memories: [memory(&roomy); 3], ..good }, "the same buffer");
         refused_by_all(good.with_workspace(&foreign), "the workspace belongs to another context");
         let workspace = upload(&[0.0; 4]);
         refused_by_all(

@@ -174,6 +174,14 @@ fn a_workspace_is_used_within_its_bounds_only() {
 }
 
 #[test]
+fn blocks_of_one_matrix_may_be_the_factors_and_the_product() {
+    let whole = upload(&[1.0, 2.0, 0.0, 0.0, 3.0, 4.0, 0.0, 0.0]);
+    let [left, right] = [0, 2].map(|offset| (memory(&whole), offset, 4));
+    Xgemm { matrices: [left, left, right], ..Xgemm::new([2; 3], [&whole; 3]) }.run();
+    assert_eq!(download(&whole), [1.0, 2.0, 7.0, 10.0, 3.0, 4.0, 15.0, 22.0]);
+}
+
+#[test]
 fn calls_wait_for_their_lists_and_give_events() {
     for own in [false, true].map(sibling_queue) {
         let (a, c, d) = (upload(&A), upload(&[0.0; 4]), upload(&[0.0; 4]));
@@ -219,6 +227,8 @@ fn bad_arguments_fail_and_leave_c_and_the_event_alone() {
     }
     failed(Xgemm { workspace: (memory(&foreign), 0, 1024), ..good }.call(), "the workspace belongs to another context");
     failed(Xgemm { workspace: (memory(&a), 0, usize::MAX), ..good }.call(), "the workspace holds 16 bytes");
+    failed(Xgemm { workspace: (memory(&c), 0, 4), ..good }.call(), "the workspace overlaps c");
+    failed(Xgemm::new([2; 3], [&a, &c, &c]).call(), "b and c are the same buffer");
     failed(Xgemm { queue: null_mut(), ..good }.call(), "the queue is null");
 
     let ([a_memory, c_memory], mut raw) = ([&a, &c].map(memory), queue().raw());
