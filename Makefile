@@ -10,7 +10,7 @@ TREE := build/$(PROFILE)/miopen-cl-$(VERSION)
 VENV := build/venv
 CFLAGS ?= -O2 -Wall -Wextra
 
-.PHONY: all install demo test test-rust test-c test-python lint dist clean
+.PHONY: all install demo test test-tools test-rust test-c test-python lint dist clean
 .NOTPARALLEL:
 
 all: $(TREE)
@@ -35,9 +35,10 @@ build/demo build/digits: build/%: examples/%.c $(TREE)
 	$(CC) -std=c11 $(CFLAGS) $< -o $@ -I$(TREE)/include -L$(TREE)/lib -Wl,-rpath,'$$ORIGIN/../$(TREE)/lib' \
 		-lMIOpen -lOpenCL -lm
 
-test:
-	@tools/prerequisites cmake pkg-config valgrind python3-venv openmpi-bin
-	@$(MAKE) --no-print-directory test-rust test-c test-python
+test: test-tools test-rust test-c test-python
+
+test-tools:
+	@tools/prerequisites cmake pkg-config valgrind python3-venv openmpi-bin $(TOOLS)
 
 test-rust:
 	cargo test --locked
