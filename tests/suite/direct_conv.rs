@@ -64,6 +64,13 @@ fn narrow_groups_match_the_reference() {
 }
 
 #[test]
+fn vectors_of_a_groups_channels_match_the_reference() {
+    let in_vectors = any_narrow_layer(vec![[8, 8], [3, 16], [16, 3], [12, 20]]);
+    let layers = in_vectors.prop_map(|layer| Layer { layouts: [Layout::ChannelsLast; 3], ..layer });
+    check_layers(2, layers, queue().capabilities());
+}
+
+#[test]
 fn gpus_run_depthwise_layers_directly() {
     for (device, layout) in
         [(h100(), Layout::ChannelsFirst), (h100(), Layout::ChannelsLast), (mi100(), Layout::ChannelsFirst)]

@@ -10,7 +10,7 @@
 
 typedef struct {
     long patch_set;
-    int filter, channel, plane, row, column;  // Strides.
+    int lane, filter, channel, plane, row, column;  // Strides.
     int row_dilation;
     Divisor source_blocks, groups, row_blocks;
 } Gradient;
@@ -22,7 +22,7 @@ typedef struct {
 INLINE Block block_at(const Sweep* sweep, const Gradient* gradient, uint index) {
     const uint channel = take_digit(&index, gradient->source_blocks) * SOURCE_CHANNELS;
     const uint filter = take_digit(&index, sweep->target_blocks) * TARGET_CHANNELS;
-    const uint group = take_digit(&index, gradient->groups) * LANES;
+    const uint group = take_digit(&index, gradient->groups);
     const uint row_tap = take_digit(&index, gradient->row_blocks) * ROW_TAPS;
     return (Block){channel, group * sweep->target.group_channels + filter, group, row_tap, index};
 }
@@ -32,7 +32,8 @@ DEFINE_ROW_LOADER(load_target_row, TARGET, 0, COLUMN_PATCH - 1)
 // A row of the window is loaded when the first row of the patch meets it.
 INLINE void add_patch(lanes_t* sums, global const input_t* corner, global const input_t* pixels, const Sweep* sweep,
                       Patch patch) {
-    lanes_t window[WINDOW_ROWS][WINDOW_COLUMNS * SOURCE_CHANNELS], line[COLUMN_PATCH * TARGET_CHANNELS];
+    source_t window[WINDOW_ROWS][WINDOW_COLUMNS * SOURCE_CHANNELS];
+    target_t line[COLUMN_PATCH * TARGET_CHANNELS];
     EACH(row, ROW_PATCH) {
         EACH(row_tap, ROW_TAPS) {
             if (row < ROW_STEP || row_tap + ROW_UP >= ROW_TAPS)
@@ -63,7 +64,7 @@ INLINE void store_sums(global STORED(OUTPUT)* dw, local const float* shares, uin
 
         const Block block = block_at(sweep, gradient, seat.first_block + slot);
         const uint lane = (first + which) % LANES, sum = (first + which) / LANES, tap = sum % TAPS;
-        const int offset = (block.filter + lane + sum / (TAPS * SOURCE_CHANNELS)) * gradient->filter +
+        const int offset = lane * gradient->lane + (block.filter + sum / (TAPS * SOURCE_CHANNELS)) * gradient->filter +
                            (block.channel + sum / TAPS % SOURCE_CHANNELS) * gradient->channel + block.plane_tap * gradient->plane +
                            (block.row_tap + tap / COLUMN_TAPS) * gradient->row + tap % COLUMN_TAPS * gradient->column;
         BLEND(OUTPUT, 1, dw + offset, total, alpha, beta);
@@ -95,11 +96,8 @@ kernel GROUP_SIZE(ITEMS) void correlate(BUFFER(source), BUFFER(target), BUFFER(d
         if (first > 0) SYNCHRONIZE();
         EACH(i, SHARED_SUMS / LANES) {
             if (first / LANES + i >= SUMS || seat.team >= sweep.teams) continue;
-            const union {
-                lanes_t whole;
-                float lanes[LANES];
-            } sum = {sums[first / LANES + i]};
-            EACH(lane, LANES) shares[(i * LANES + lane) * (ITEMS + 1) + seat.team * sweep.slots.value + seat.slot] = sum.lanes[lane];
+            const Lanes sum = {sums[first / LANES + i]};
+            EACH(lane, LANES) shares[(i * LANES + lane) * (ITEMS + 1) + seat.team * sweep.slots.value + seat.slot] = sum.each[lane];
         }
         SYNCHRONIZE();
         store_sums(dw, shares, first, MIN(SHARED_SUMS, SUMS * LANES - first), &sweep, &gradient, seat, alpha, beta);

@@ -6,14 +6,22 @@
 // whole. UP is the stride of a forward sweep and DOWN that of a backward one. LEAD aligns the window to vectors and to
 // DOWN. Pixels and cells both lie GAP apart, which turns a dilated filter into a dense one.
 //
-// A block has SOURCE_CHANNELS and TARGET_CHANNELS of one group, or one channel of each of LANES adjacent groups.
+// A block has SOURCE_CHANNELS and TARGET_CHANNELS of one group. Where a side's _LANES is over 1, what counts as one of
+// its channels here is a vector of that many adjacent ones. With lanes on both sides, each lane is a group of its own.
 // An access takes _COLUMN_RUN adjacent columns or _CHANNEL_RUN adjacent channels, _WIDTH elements in all.
 
 #include "common/divisor.cl"
 #include "conv/direct/load.cl"
 
 typedef STORED(INPUT) input_t;
+typedef VECTOR(float, SOURCE_LANES) source_t;
+typedef VECTOR(float, TARGET_LANES) target_t;
 typedef VECTOR(float, LANES) lanes_t;
+
+typedef union {
+    lanes_t whole;
+    float each[LANES];
+} Lanes;
 
 #define REACH(axis, pixel, tap) ((pixel) * axis##_UP + (tap) * axis##_STEP + axis##_LEAD)
 #define MEETS(axis, pixel, tap) (REACH(axis, pixel, tap) % axis##_DOWN == 0)
@@ -99,15 +107,16 @@ INLINE uint source_plane(const Sweep* sweep, Patch patch, uint tap) {
                                    (int)(row_index) * (of).row + (int)(column_index) * COLUMN_STRIDE(NAME, of)))
 
 // One access, seen as the values that it holds.
-#define RUN(width)                       \
-    union {                              \
-        VECTOR(float, width) whole;      \
-        lanes_t parts[(width) / LANES];  \
+#define RUN(NAME)                                                       \
+    union {                                                             \
+        VECTOR(float, NAME##_WIDTH) whole;                              \
+        VECTOR(float, NAME##_LANES) parts[NAME##_WIDTH / NAME##_LANES]; \
     }
 
 // Defines a function that loads cells `first` to `last` of a row into values[cell * channels + channel].
 #define DEFINE_ROW_LOADER(name, NAME, first, last)                                                                    \
-    INLINE void name(lanes_t* values, global const input_t* row, bool has_row, int column, const Image* image) {      \
+    INLINE void name(VECTOR(float, NAME##_LANES)* values, global const input_t* row, bool has_row, int column,        \
+                     const Image* image) {                                                                            \
         UNROLL for (int cell = (first) - (first) % NAME##_COLUMN_RUN; cell <= (last); cell += NAME##_COLUMN_RUN) {    \
             const bool present = has_row & (uint)(column + cell * COLUMN_GAP) < image->columns;                       \
             const int from = MAX(cell, first), to = MIN(cell + NAME##_COLUMN_RUN - 1, last);                          \
@@ -118,8 +127,8 @@ INLINE uint source_plane(const Sweep* sweep, Patch patch, uint tap) {
                     values[from * NAME##_CHANNELS + channel] = LOAD_IF(present, 1, at + (from - cell));               \
                     continue;                                                                                         \
                 }                                                                                                     \
-                const RUN(NAME##_WIDTH) run = {LOAD_IF(present, NAME##_WIDTH, at)};                                   \
-                EACH(part, NAME##_WIDTH / LANES)                                                                      \
+                const RUN(NAME) run = {LOAD_IF(present, NAME##_WIDTH, at)};                                           \
+                EACH(part, NAME##_WIDTH / NAME##_LANES)                                                               \
                     values[cell * NAME##_CHANNELS + channel + part * (NAME##_COLUMN_RUN > 1 ? NAME##_CHANNELS : 1)] = \
                         run.parts[part];                                                                              \
             }                                                                                                         \
@@ -129,7 +138,7 @@ INLINE uint source_plane(const Sweep* sweep, Patch patch, uint tap) {
 DEFINE_ROW_LOADER(load_source_row, SOURCE, FIRST_CELL(COLUMN), LAST_CELL(COLUMN))
 
 // `corner` is the window's first cell.
-INLINE void load_window_row(lanes_t* values, global const input_t* corner, const Sweep* sweep, Patch patch, int cell) {
+INLINE void load_window_row(source_t* values, global const input_t* corner, const Sweep* sweep, Patch patch, int cell) {
     const bool has_row = (uint)(patch.window_row + cell * ROW_GAP) < sweep->source.rows;
     load_source_row(values, corner + cell * ROW_GAP * sweep->source.row, has_row, patch.window_column, &sweep->source);
 }

@@ -18,7 +18,7 @@ typedef VECTOR(float, BUNDLE) bundle_t;
 #define SLOT_WEIGHTS (TAPS * TARGET_CHANNELS * LANES)
 
 typedef struct {
-    int origin, group, target_channel, source_channel, plane, row, column;  // Strides.
+    int origin, lane, group, target_channel, source_channel, plane, row, column;  // Strides.
     uint terms, staged_terms;
     Divisor source_channels;
 } Filter;
@@ -30,9 +30,9 @@ INLINE float load_weight(global const input_t* weights, const Filter* filter, co
     uint term = line;
     uint group = min(seat.first_block + (ONE_TERM ? line : take_digit(&term, sweep->slots)), sweep->blocks - 1);
     term = ONE_TERM ? 0 : term + first_term;
-    const uint target = LANES > 1 ? 0 : take_digit(&group, sweep->target_blocks) * TARGET_CHANNELS + within % TARGET_CHANNELS;
+    const uint target = take_digit(&group, sweep->target_blocks) * TARGET_CHANNELS + within / LANES % TARGET_CHANNELS;
     const uint source = VOLUME ? take_digit(&term, filter->source_channels) : term;
-    const int offset = filter->origin + (group * LANES + within % LANES) * filter->group +
+    const int offset = filter->origin + within % LANES * filter->lane + group * filter->group +
                        target * filter->target_channel + source * filter->source_channel +
                        (VOLUME ? term : 0) * filter->plane + tap / COLUMN_TAPS * filter->row +
                        tap % COLUMN_TAPS * filter->column;
@@ -67,7 +67,7 @@ INLINE lanes_t weight_at(local const bundle_t* slot, int index) {
 // Adds SOURCE_CHANNELS terms. A row of the window is loaded when the first tap meets it.
 INLINE void add_terms(lanes_t* sums, global const input_t* corner, local const bundle_t* weights, const Sweep* sweep,
                       Patch patch) {
-    lanes_t window[WINDOW_ROWS][WINDOW_COLUMNS * SOURCE_CHANNELS];
+    source_t window[WINDOW_ROWS][WINDOW_COLUMNS * SOURCE_CHANNELS];
     EACH(row_tap, ROW_TAPS) {
         EACH(row, ROW_PATCH) {
             if (MEETS(ROW, row, row_tap) && (row_tap < ROW_UP || row + ROW_STEP >= ROW_PATCH))
@@ -85,6 +85,16 @@ INLINE void add_terms(lanes_t* sums, global const input_t* corner, local const b
     }
 }
 
+INLINE target_t total_of(lanes_t sum) {
+#if TARGET_LANES == LANES
+    return sum;
+#else
+    Lanes lanes = {sum};
+    UNROLL for (int rest = LANES / 2; rest > 0; rest /= 2) EACH(lane, rest) lanes.each[lane] += lanes.each[rest + lane];
+    return lanes.each[0];
+#endif
+}
+
 INLINE void store_patch(const lanes_t* sums, global input_t* data, uint first_channel, const Image* target, Patch patch,
                         float alpha, float beta, FusedStage stage) {
     global input_t* corner = data + OFFSET(TARGET, *target, patch.image, first_channel, patch.plane, patch.row, patch.column);
@@ -93,9 +103,9 @@ INLINE void store_patch(const lanes_t* sums, global input_t* data, uint first_ch
         UNROLL for (int channel = 0; channel < TARGET_CHANNELS; channel += TARGET_CHANNEL_RUN) {
             global input_t* at = corner + row * ROW_GAP * target->row + column * COLUMN_GAP * COLUMN_STRIDE(TARGET, *target) +
                                  channel * (TARGET_CHANNEL_RUN > 1 ? 1 : target->channel);
-            RUN(TARGET_WIDTH) run;
-            EACH(part, TARGET_WIDTH / LANES)
-                run.parts[part] = TARGET_COLUMN_RUN > 1 ? SUM(row, column + part, channel) : SUM(row, column, channel + part);
+            RUN(TARGET) run;
+            EACH(part, TARGET_WIDTH / TARGET_LANES)
+                run.parts[part] = total_of(TARGET_COLUMN_RUN > 1 ? SUM(row, column + part, channel) : SUM(row, column, channel + part));
             const VECTOR(float, TARGET_WIDTH) results = run_stage(stage, at - data, run.whole);
             BLEND(INPUT, TARGET_WIDTH, at, results, alpha, beta);
         }
@@ -106,7 +116,7 @@ kernel GROUP_SIZE(ITEMS) void slide(BUFFER(source), BUFFER(weights), BUFFER(targ
                                     local bundle_t* staged, float alpha, float beta STAGE_PARAMETERS) {
     const Seat seat = take_seat(&sweep);
     const uint block = seat.first_block + seat.slot, terms = ONE_TERM ? 1 : filter.terms;
-    const uint first_source = quotient(block, sweep.target_blocks) * LANES * sweep.source.group_channels;
+    const uint first_source = quotient(block, sweep.target_blocks) * sweep.source.group_channels;
 
     NO_UNROLL for (uint round = 0; round < sweep.rounds; round++) {
         const Patch patch = patch_at(&sweep, seat, round);
@@ -130,7 +140,7 @@ kernel GROUP_SIZE(ITEMS) void slide(BUFFER(source), BUFFER(weights), BUFFER(targ
         }
         if (!patch.exists) continue;
         global input_t* data = OPEN(input_t, target);
-        const uint first_target = block * TARGET_CHANNELS * LANES;
+        const uint first_target = block * TARGET_CHANNELS;
         // A GPU would otherwise issue the blend's instructions for every store, only to skip them.
         if (!DEVICE_IS_CPU && beta == 0) store_patch(sums, data, first_target, &sweep.target, patch, alpha, 0, (FusedStage)OPEN_STAGE);
         else store_patch(sums, data, first_target, &sweep.target, patch, alpha, beta, (FusedStage)OPEN_STAGE);

@@ -1,8 +1,8 @@
 //! What a direct kernel takes: the slowest of issuing instructions, serving loads from the first cache, and memory.
 
 use super::footprint::{Footprint, SECTOR, WARP};
-use super::patch::Side;
 use super::seating::{STAGING_LOADS, Seating, group_size};
+use super::side::Side;
 
 /// What one warp does, once and in each round.
 pub struct Work {
@@ -28,7 +28,9 @@ impl Work {
         if device.is_cpu {
             // Compilers find some short vectors of their own along the columns.
             let per_cycle = 2.0 * patch.lanes.max(3) as f64;
-            let issue = per_unit * instructions / per_cycle / device.clock_hz;
+            // Sums that crowd out the window go through memory.
+            let spilling = if patch.lanes > 1 && patch.sums() > 16 * patch.lanes { 1.3 } else { 1.0 };
+            let issue = per_unit * instructions * spilling / per_cycle / device.clock_hz;
             return device.launch_seconds() + issue.hypot(self.memory_seconds) + reduction;
         }
         let warps = per_unit * group_size(device).div_ceil(WARP) as f64;

@@ -1,7 +1,7 @@
 //! The memory that one access of a warp touches.
 
-use super::patch::{CHANNEL, COLUMN, ROW, Side};
 use super::seating::Seating;
+use super::side::{COLUMN, ROW, Side};
 
 pub const WARP: u64 = 32;
 pub const SECTOR: f64 = 32.0;
@@ -18,7 +18,7 @@ type Spread = (f64, u64);
 impl Footprint {
     pub fn of_source(seating: &Seating) -> Self {
         let (patch, slots) = (seating.patch, slots_in_warp(seating));
-        let (source, stride) = (&patch.source, patch.lanes * patch.source.tensor.strides()[CHANNEL]);
+        let (source, stride) = (&patch.source, patch.source.channel_stride());
         let blocks = if patch.is_gradient() { source.blocks() as f64 } else { 1.0 };
         let groups = (slots / (blocks * patch.target.blocks() as f64)).max(1.0);
         let channels = [(slots.min(blocks), source.channels * stride), (groups, source.group_channels * stride)];
@@ -28,7 +28,7 @@ impl Footprint {
     pub fn of_target(seating: &Seating) -> Self {
         let (patch, target) = (seating.patch, &seating.patch.target);
         let sharing = if patch.is_gradient() { patch.source.blocks() as f64 } else { 1.0 };
-        let stride = target.channels * patch.lanes * target.tensor.strides()[CHANNEL];
+        let stride = target.channels * target.channel_stride();
         let channels = [((slots_in_warp(seating) / sharing).max(1.0), stride), (1.0, 0)];
         Self::new(seating, target, [patch.columns.patch, patch.rows.patch], channels)
     }
@@ -56,7 +56,7 @@ impl Footprint {
         let size = side.tensor.data_type().size() as f64;
         let [lines, sectors] = [CACHE_LINE, SECTOR].map(|unit| {
             // Places merge into one piece unless a whole unit fits between them.
-            let (mut pieces, mut bytes) = (1.0, (side.column_run * side.channel_run * patch.lanes) as f64 * size);
+            let (mut pieces, mut bytes) = (1.0, side.width() as f64 * size);
             for (count, stride) in spreads.map(|(count, stride)| (count, stride as f64 * size)) {
                 if stride < bytes + unit { bytes += (count - 1.0) * stride } else { pieces *= count }
             }

@@ -3,8 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::axis::mapping;
-use super::patch::{Patch, Side};
+use super::patch::Patch;
 use super::seating::{STAGING_LOADS, Seating, group_size};
+use super::side::{CHANNEL, Side};
 use crate::conv::{Convolution, Direction};
 use crate::runtime::{Divisor, Launch, Location, Plan, Program, Scalar};
 use crate::tensor::{DataType, Tensor};
@@ -36,7 +37,7 @@ struct Sweep {
 #[derive(Clone, Copy, Pod, Zeroable)]
 struct Filter {
     origin: i32,
-    strides: [i32; 6],
+    strides: [i32; 7],
     terms: [u32; 2],
     source_channels: Divisor,
 }
@@ -45,10 +46,9 @@ struct Filter {
 #[derive(Clone, Copy, Pod, Zeroable)]
 struct Gradient {
     patch_set_stride: u64,
-    strides: [u32; 5],
+    strides: [u32; 6],
     row_dilation: u32,
     block_digits: [Divisor; 3],
-    padding: u32,
 }
 
 pub fn plan(seating: &Seating, seconds: f64) -> Plan {
@@ -79,14 +79,16 @@ fn slide(seating: &Seating) -> Launch {
     let Patch { problem, source, target, .. } = *seating.patch;
     let w = &problem.tensors()[Convolution::W];
     let [filter, channel, plane, row, column] = std::array::from_fn(|axis| w.strides()[axis] as i64);
-    let group = filter * problem.group_filters() as i64;
-    let (origin, strides) = match problem.direction() {
-        Direction::Forward => (0, [group, filter, channel, plane, row, column]),
+    let (origin, channels, [plane, row, column]) = match problem.direction() {
+        Direction::Forward => (0, [filter, channel], [plane, row, column]),
         _ => {
             let [depth, height, width] = problem.axes().map(|axis| axis.taps - 1);
-            (w.offset_of(&[0, 0, depth, height, width]), [group, channel, filter, -plane, -row, -column])
+            (w.offset_of(&[0, 0, depth, height, width]), [channel, filter], [-plane, -row, -column])
         }
     };
+    let group = filter * problem.group_filters() as i64;
+    let [lane, group, target_channel, source_channel] = in_lanes(seating.patch, group, channels);
+    let strides = [lane, group, target_channel, source_channel, plane, row, column];
     let filter = Filter {
         origin: origin as i32,
         strides: strides.map(|stride| stride as i32),
@@ -109,12 +111,13 @@ fn correlate(
     [alpha, beta]: [Scalar; 2],
 ) -> Launch {
     let patch @ Patch { problem, source, target, .. } = seating.patch;
+    let [filter, channel, plane, row, column] = std::array::from_fn(|axis| dw.strides()[axis] as i64);
+    let [lane, _, filter, channel] = in_lanes(patch, filter, [filter, channel]);
     let gradient = Gradient {
         patch_set_stride,
-        strides: std::array::from_fn(|axis| dw.strides()[axis] as u32),
+        strides: [lane, filter, channel, plane, row, column].map(|stride| stride as u32),
         row_dilation: problem.axes()[1].dilation as u32,
-        block_digits: [source.blocks(), problem.groups() / patch.lanes, patch.row_blocks].map(Divisor::new),
-        padding: 0,
+        block_digits: [source.blocks(), patch.groups(), patch.row_blocks].map(Divisor::new),
     };
     let program = patch.program("conv/direct/correlate.cl");
     let program = program.define("OUTPUT", dw.data_type()).define("SHARED_SUMS", seating.shared_sums());
@@ -122,12 +125,25 @@ fn correlate(
     sweeping(seating, program, "correlate", buffers).value(gradient).float(alpha).float(beta)
 }
 
+/// Turns the filter's strides into those of a lane, and of a group, a target channel and a source channel as the
+/// kernels count them.
+fn in_lanes(patch: &Patch, group: i64, [target, source]: [i64; 2]) -> [i64; 4] {
+    let lanes = [patch.group_lanes(), patch.target.lanes, patch.source.lanes].map(|lanes| lanes as i64);
+    let lane = match lanes {
+        [1, 1, _] => source,
+        [1, ..] => target,
+        _ => group,
+    };
+    [lane, group * lanes[0], target * lanes[1], source * lanes[2]]
+}
+
 /// A launch with the arguments that both kernels start with.
 fn sweeping(seating: &Seating, program: Program, kernel: &'static str, buffers: [Location; 3]) -> Launch {
     let patch @ Patch { problem, source, target, rows, columns, .. } = seating.patch;
     let image = |side: &Side| Image {
         image_stride: side.tensor.strides()[0],
-        strides: std::array::from_fn(|axis| side.tensor.strides()[1 + axis] as u32),
+        strides: [CHANNEL, 2, 3, 4]
+            .map(|axis| if axis == CHANNEL { side.channel_stride() } else { side.tensor.strides()[axis] } as u32),
         lengths: std::array::from_fn(|axis| side.tensor.lengths()[2 + axis] as u32),
         group_channels: side.group_channels as u32,
     };

@@ -7,6 +7,7 @@ mod footprint;
 mod launch;
 mod patch;
 mod seating;
+mod side;
 
 use std::cell::LazyCell;
 

@@ -2,84 +2,19 @@
 
 use std::fmt;
 
-use super::axis::Axis;
+use super::axis::{Axis, SHORT};
+use super::side::{CHANNEL, Side};
 use crate::conv::{Convolution, Direction, SpatialAxis};
 use crate::runtime::{Capabilities, Program};
-use crate::tensor::Tensor;
 
 /// The pixels that a patch may have along an axis, in each phase of the stride.
 const SIDES: [u64; 5] = [1, 2, 4, 7, LONGEST_SIDE];
 pub const LONGEST_SIDE: u64 = 8;
 
-/// Programs are fitted to lengths up to this. Longer ones share programs with their neighbours.
-const SHORT: u64 = 64;
-
 /// Bounds on what is unrolled.
 const MOST_MULTIPLIES: u64 = 2600;
 const MOST_SUMS: u64 = 144;
 const MOST_REGISTERS: u64 = 230;
-
-pub const CHANNEL: usize = 1;
-pub const ROW: usize = 3;
-pub const COLUMN: usize = 4;
-
-/// A block's share of the source or the target.
-#[derive(Clone, Copy)]
-pub struct Side<'a> {
-    pub operand: usize,
-    pub tensor: &'a Tensor,
-    pub group_channels: u64,
-    pub channels: u64,
-    /// What one access takes. At most one of them is over 1.
-    pub column_run: u64,
-    pub channel_run: u64,
-}
-
-impl<'a> Side<'a> {
-    fn new(problem: &'a Convolution, operand: usize) -> Self {
-        let tensor = &problem.tensors()[operand];
-        let group_channels = tensor.lengths()[CHANNEL] / problem.groups();
-        Self { operand, tensor, group_channels, channels: 1, column_run: 1, channel_run: 1 }
-    }
-
-    /// The widest aligned run along `axis` that divides `count`.
-    fn run_along(&self, axis: usize, count: u64) -> u64 {
-        let (lengths, strides) = (self.tensor.lengths(), self.tensor.strides());
-        let others = (0..lengths.len()).filter(|&other| other != axis && lengths[other] > 1);
-        let bits = others
-            .fold(count | lengths[axis] | (16 / self.tensor.data_type().size()), |bits, other| bits | strides[other]);
-        if strides[axis] == 1 { 1 << bits.trailing_zeros() } else { 1 }
-    }
-
-    pub fn is_channels_last(&self) -> bool {
-        self.tensor.lengths()[CHANNEL] > 1 && self.tensor.strides()[CHANNEL] < self.tensor.strides()[COLUMN]
-    }
-
-    /// With `channels` in a block, and patches that start `advance` columns apart.
-    fn blocked(self, channels: u64, advance: u64) -> Self {
-        let channel_run = self.run_along(CHANNEL, channels);
-        let is_barely_aligned = self.tensor.lengths()[COLUMN] > SHORT && self.run_along(COLUMN, 0) < 4;
-        let column_run = if channel_run > 1 || is_barely_aligned { 1 } else { self.run_along(COLUMN, advance) };
-        Self { channels, column_run, channel_run, ..self }
-    }
-
-    pub fn blocks(&self) -> u64 {
-        self.group_channels / self.channels
-    }
-
-    fn block_sizes(&self, most: u64) -> Vec<u64> {
-        (1..=most).filter(|&size| self.group_channels.is_multiple_of(size)).collect()
-    }
-
-    fn define(&self, program: Program, prefix: &str, lanes: u64) -> Program {
-        program
-            .define(format!("{prefix}_CHANNELS"), self.channels)
-            .define(format!("{prefix}_COLUMN_RUN"), self.column_run)
-            .define(format!("{prefix}_CHANNEL_RUN"), self.channel_run)
-            .define(format!("{prefix}_WIDTH"), self.column_run * self.channel_run * lanes)
-            .flag(format!("{prefix}_COLUMNS_ADJACENT"), self.tensor.strides()[COLUMN] == 1)
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Patch<'a> {
@@ -89,7 +24,7 @@ pub struct Patch<'a> {
     pub target: Side<'a>,
     pub rows: Axis,
     pub columns: Axis,
-    /// Adjacent groups of a depthwise layer that go through one vector.
+    /// Those of whichever side has any.
     pub lanes: u64,
     /// The target's planes in the whole batch.
     pub planes: u64,
@@ -113,11 +48,18 @@ impl<'a> Patch<'a> {
         let planes = problem.batch() * target.tensor.lengths()[2];
 
         let mut patches = Vec::new();
-        for [lanes, source_channels, target_channels] in Self::block_shapes(problem, device, source, target) {
+        let blocks = if device.is_cpu {
+            cpu_blocks(problem, device, source, target)
+        } else {
+            gpu_blocks(problem, source, target)
+        };
+        for [source, target] in blocks {
+            let lanes = source.lanes.max(target.lanes);
             for columns in &all_columns {
-                let in_runs = |advance| if columns.gap == 1 && lanes == 1 { advance } else { 1 };
-                let source = source.blocked(source_channels, in_runs(columns.advance()));
-                let target = target.blocked(target_channels, in_runs(columns.patch));
+                let in_runs = |side: Side<'a>, advance| {
+                    if lanes > 1 { side } else { side.in_runs(if columns.gap == 1 { advance } else { 1 }) }
+                };
+                let (source, target) = (in_runs(source, columns.advance()), in_runs(target, columns.patch));
                 let (columns, plane_taps) = (columns.aligned(source.column_run), depth.taps);
                 let with_rows = |&rows: &Axis| {
                     let row_blocks = height.taps / rows.taps;
@@ -134,30 +76,6 @@ impl<'a> Patch<'a> {
         let typical = |length: u64| if length > SHORT { 1 << ((length - 1).ilog2() | 1) } else { length };
         let [rows, columns] = [self.rows, self.columns].map(|axis| axis.covering(typical(axis.pixels)));
         Self { rows, columns, planes: typical(self.planes), ..*self }
-    }
-
-    /// The lanes, the source channels and the target channels that a block may have.
-    fn block_shapes(problem: &Convolution, device: &Capabilities, source: Side, target: Side) -> Vec<[u64; 3]> {
-        let is_depthwise = source.group_channels == 1 && target.group_channels == 1;
-        if device.is_cpu {
-            // Only lanes make vectors there, and they need no alignment.
-            let has_lanes = is_depthwise && [source, target].iter().all(|side| side.tensor.strides()[CHANNEL] == 1);
-            let lanes = 1 << (problem.groups() | device.vector_width.clamp(4, 16)).trailing_zeros();
-            return Vec::from_iter(is_depthwise.then_some([if has_lanes { lanes } else { 1 }, 1, 1]));
-        }
-        if is_depthwise {
-            let widest = source.run_along(CHANNEL, 0).min(target.run_along(CHANNEL, 0));
-            return (0..=widest.ilog2()).map(|power| [1 << power, 1, 1]).collect();
-        }
-        let mut sources = source.block_sizes(8);
-        if problem.direction() != Direction::BackwardWeights {
-            sources.retain(|&channels| source.run_along(CHANNEL, channels) == channels);
-        }
-        let targets = target.block_sizes(16);
-        sources
-            .iter()
-            .flat_map(|&source| targets.iter().rev().take(3).map(move |&target| [1, source, target]))
-            .collect()
     }
 
     fn fits(&self) -> bool {
@@ -192,9 +110,19 @@ impl<'a> Patch<'a> {
         if self.is_gradient() { 1 } else { self.terms() / self.source.channels }
     }
 
+    /// The groups that go through one vector.
+    pub fn group_lanes(&self) -> u64 {
+        self.source.lanes.min(self.target.lanes)
+    }
+
+    /// Of the layer, counting those in one vector as one.
+    pub fn groups(&self) -> u64 {
+        self.problem.groups() / self.group_lanes()
+    }
+
     pub fn blocks(&self) -> u64 {
         let filter_blocks = self.source.blocks() * self.row_blocks * self.plane_taps;
-        self.problem.groups() / self.lanes * self.target.blocks() * if self.is_gradient() { filter_blocks } else { 1 }
+        self.groups() * self.target.blocks() * if self.is_gradient() { filter_blocks } else { 1 }
     }
 
     /// How many patches cover the target.
@@ -228,8 +156,40 @@ impl<'a> Patch<'a> {
             .define("LANES", self.lanes)
             .flag("VOLUME", self.is_volume());
         let program = self.columns.define(self.rows.define(program, "ROW"), "COLUMN");
-        self.target.define(self.source.define(program, "SOURCE", self.lanes), "TARGET", self.lanes)
+        self.target.define(self.source.define(program, "SOURCE"), "TARGET")
     }
+}
+
+/// The source and the target of each block that is worth trying on a GPU.
+fn gpu_blocks<'a>(problem: &Convolution, source: Side<'a>, target: Side<'a>) -> Vec<[Side<'a>; 2]> {
+    if source.group_channels == 1 && target.group_channels == 1 {
+        let widest = source.run_along(CHANNEL, 0).min(target.run_along(CHANNEL, 0));
+        return (0..=widest.ilog2()).map(|power| [source, target].map(|side| side.in_lanes(1 << power))).collect();
+    }
+    let is_gradient = problem.direction() == Direction::BackwardWeights;
+    let sources = source.blockings(8).filter(|it| is_gradient || it.run_along(CHANNEL, it.channels) == it.channels);
+    sources.flat_map(|source| target.blockings(16).take(3).map(move |target| [source, target])).collect()
+}
+
+/// Only lanes make vectors on a CPU, and they need no alignment.
+fn cpu_blocks<'a>(
+    problem: &Convolution,
+    device: &Capabilities,
+    source: Side<'a>,
+    target: Side<'a>,
+) -> Vec<[Side<'a>; 2]> {
+    let lanes = |side: Side, count: u64| match side.tensor.strides()[CHANNEL] {
+        1 => 1 << (count | device.vector_width.clamp(4, 16)).trailing_zeros(),
+        _ => 1,
+    };
+    if source.group_channels == 1 && target.group_channels == 1 {
+        let lanes = lanes(source, problem.groups()).min(lanes(target, problem.groups()));
+        return vec![[source, target].map(|side| side.in_lanes(lanes))];
+    }
+    let [wide_source, wide_target] = [source, target].map(|side| side.in_lanes(lanes(side, side.group_channels)));
+    let pairs =
+        [[wide_source, target], [source, wide_target]].into_iter().filter(|pair| pair[0].lanes * pair[1].lanes >= 4);
+    pairs.flat_map(|[source, target]| target.blockings(4).map(move |target| [source, target])).collect()
 }
 
 /// Single pixels always spread over a dilation, and longer patches if they `may_spread`.
@@ -247,6 +207,9 @@ impl fmt::Display for Patch<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { rows, columns, source, target, lanes, .. } = self;
         write!(f, "{}x{},block={lanes}x{}x{}", rows.patch, columns.patch, source.channels, target.channels)?;
+        if source.lanes > target.lanes {
+            write!(f, ",source-lanes")?;
+        }
         if self.row_blocks > 1 { write!(f, ",rows") } else { Ok(()) }
     }
 }

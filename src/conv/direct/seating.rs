@@ -3,10 +3,13 @@
 use std::fmt;
 
 use super::patch::Patch;
+use super::side::CHANNEL;
 use crate::runtime::{Capabilities, Divisor};
 
 /// Leaves room for several groups on a compute unit, and for its cache.
 const MOST_STAGED_BYTES: u64 = 24 << 10;
+const MOST_STAGED_BYTES_ON_CPU: u64 = 128 << 10;
+const CPU_CACHE_BYTES: u64 = 2 << 20;
 
 /// The weights that a work-item loads at a time while its group stages them.
 pub const STAGING_LOADS: u64 = 4;
@@ -38,7 +41,7 @@ impl<'a> Seating<'a> {
             shapes.extend([4, 8, 16, 32, 64].map(|most| (1, blocks.div_ceil(blocks.div_ceil(most)))));
         }
         // Blocks of one group read the same pixels, and small images do not fill a group by themselves.
-        if blocks > patch.problem.groups() / patch.lanes || patch.count() < 2 * items {
+        if blocks > patch.groups() || patch.count() < 2 * items {
             shapes.extend([(32, 4), (8, 4), (4, 8), (8, 16)].into_iter().filter(|shape| shape.1 <= blocks));
         }
         shapes.retain(|(adjacent, slots)| adjacent * slots <= items);
@@ -54,7 +57,8 @@ impl<'a> Seating<'a> {
         let accurate = LONGEST_SUM / (patch.rows.patch * patch.columns.patch);
         // The count that just fills the device some number of times.
         let (resident, block_sets) = (patch.device.compute_units * self.resident_groups(), self.block_sets());
-        let filling = |times: u64| all.div_ceil((times * resident / block_sets).max(1));
+        let cached = self.cached_rounds();
+        let filling = |times: u64| all.div_ceil((times * resident / block_sets).max(1)).min(cached);
         let counts = match (patch.is_gradient(), splits) {
             (false, _) => [1, 2.min(filling(1)), filling(4), filling(1)],
             (true, true) => [8, 4, 2, 1].map(|times| filling(times).min(accurate).min(all.div_ceil(2))),
@@ -69,6 +73,17 @@ impl<'a> Seating<'a> {
             suits && indices.iter().all(|&index| index < Divisor::LIMIT - items)
         };
         distinct.map(move |i| Self { rounds: counts[i], ..self }).filter(is_possible)
+    }
+
+    /// On a CPU, the blocks that share a pixel's cache lines come one after the other, and must find them still there.
+    fn cached_rounds(&self) -> u64 {
+        let Patch { problem, device, rows, columns, source, target, .. } = self.patch;
+        if !device.is_cpu || !(source.is_channels_last() || target.is_channels_last()) {
+            return u64::MAX;
+        }
+        let cells = rows.advance() * columns.advance() * source.tensor.lengths()[CHANNEL];
+        let pixels = rows.patch * columns.patch * target.tensor.lengths()[CHANNEL];
+        (CPU_CACHE_BYTES / ((cells + pixels) * problem.data_type().size())).max(16)
     }
 
     /// The patches that a group takes at a time.
@@ -109,7 +124,8 @@ impl<'a> Seating<'a> {
     /// In whole passes, and as many in each stage.
     pub fn staged_terms(&self) -> u64 {
         let (patch, channels) = (self.patch, self.patch.source.channels);
-        match MOST_STAGED_BYTES.min(patch.device.local_bytes / 2) / (self.term_bytes() * channels) {
+        let room = if patch.device.is_cpu { MOST_STAGED_BYTES_ON_CPU } else { MOST_STAGED_BYTES };
+        match room.min(patch.device.local_bytes / 2) / (self.term_bytes() * channels) {
             0 => 0,
             most => patch.passes().div_ceil(patch.passes().div_ceil(most)) * channels,
         }
