@@ -61,7 +61,7 @@ impl Work {
         let (from, to) = (Footprint::of_source(seating), Footprint::of_target(seating));
 
         let per_element = if size == 4.0 { 0.5 } else { 1.3 };
-        let per_access = if patch.device.is_cpu { 3.0 * lanes } else { 4.0 };
+        let per_access = if patch.device.is_cpu { lanes * if patch.is_gradient() { 8.0 } else { 3.0 } } else { 4.0 };
         let weights = (patch.taps() * patch.terms() * target.channels) as f64 * lanes;
         let weight_reads = if patch.is_gradient() { 0.0 } else { weights / seating.bundles().0 as f64 };
         let mut each_round = (patch.multiplies() as f64 + 25.0) * passes + 40.0 + weight_reads;
