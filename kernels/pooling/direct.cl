@@ -7,8 +7,9 @@ kernel GROUP_SIZE(ITEMS) void pool_direct(Geometry given, Grid tiles, int rounds
     if (get_global_id(0) >= tiles.count) return;
     Geometry g = specialised(given);
     Place source = place_in(tiles, get_global_id(0)), target = source;
-    source.at = first_source(g, first_step(source.at, rounds));
-    target.at = first_target(g, first_step(target.at, rounds));
+    int3 step = source.at * BY_AXIS(STEPS) * CELL(SLIDING ? rounds : 1, 1, 1);
+    source.at = first_source(g, step);
+    target.at = first_target(g, step);
     global stored_t *x = OPEN(stored_t, x), *y = OPEN(stored_t, y);
     Tile tile = {
         .first_source = source.at,

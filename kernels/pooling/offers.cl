@@ -5,9 +5,8 @@
 
 #if IS_MAX && BACKWARD
 
-// The layers of targets beyond a round that its windows reach.
-#define KEPT_TARGETS (SLIDING ? SIZE(OUTER) - STRIDE(OUTER) : 0)
-#define LAYERS (TARGETS(OUTER) + KEPT_TARGETS)
+// A round's windows also reach the first targets of later rounds.
+#define LAYERS (TARGETS(OUTER) + KEPT)
 
 typedef struct {
     Values at[LAYERS][TARGETS(MIDDLE)][TARGETS(x)];
@@ -54,17 +53,16 @@ INLINE Values taken(Values sum, Values gradient, Codes code, uint wanted) {
     return sum;
 }
 
+#define IS_IN_WINDOW(axis, target) ((uint)((target) - start.axis) < SIZE(axis))
+
 INLINE void offer(Geometry g, Tile tile, int3 at, Source source, Partials* partials) {
     int3 start = (at - (BY_AXIS(REACH) - 1)) * g.stride;
     Values gradient = unpacked(source.values);
     Codes code = codes_of(source.indices);
     if (IMAGE_INDICES) code -= code_of(g, tile.first_target);
-    // Only the part of the window that meets the tile.
-    EACH(k, MIN(SIZE(OUTER), LAYERS)) EACH(j, MIN(SIZE(MIDDLE), TARGETS(MIDDLE))) EACH(i, MIN(SIZE(x), TARGETS(x))) {
-        int o = MAX(start.OUTER, 0) + k, m = MAX(start.MIDDLE, 0) + j, x = MAX(start.x, 0) + i;
-        int3 target = CELL(o, m, x);
-        if (o >= LAYERS || m >= TARGETS(MIDDLE) || x >= TARGETS(x) || !is_within(target - start, g.size)) continue;
-        uint wanted = code_of(g, IMAGE_INDICES ? target : target - start);
+    EACH_TARGET(LAYERS) {
+        if (!IS_IN_WINDOW(OUTER, o) || !IS_IN_WINDOW(MIDDLE, m) || !IS_IN_WINDOW(x, x)) continue;
+        uint wanted = code_of(g, CELL(o, m, x)) - index_origin(g, start);
         partials->at[o][m][x] = taken(partials->at[o][m][x], gradient, code, wanted);
     }
 }
@@ -80,8 +78,8 @@ INLINE void pool_layer(Geometry g, Tile tile, int layer, const Layer* sources, P
 INLINE Cell result_at(const Partials* partials, int o, int m, int x) { return (Cell){partials->at[o][m][x], (Codes)(0)}; }
 
 INLINE void keep_overlap(Geometry g, Partials* partials) {
-    EACH_TARGET(KEPT_TARGETS) partials->at[o][m][x] = partials->at[TARGETS(OUTER) + o][m][x];
-    EACH_TARGET(TARGETS(OUTER)) partials->at[KEPT_TARGETS + o][m][x] = 0;
+    EACH_TARGET(KEPT) partials->at[o][m][x] = partials->at[TARGETS(OUTER) + o][m][x];
+    EACH_TARGET(TARGETS(OUTER)) partials->at[KEPT + o][m][x] = 0;
 }
 
 #endif

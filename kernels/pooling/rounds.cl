@@ -10,45 +10,51 @@ INLINE void write_round(Geometry g, Tile tile, const Partials* partials) {
 #if SLIDING
 
 // The rounds before the first, which only gather what it keeps.
-#define RUN_UP DIVIDE_UP(KEPT_SOURCES, FRESH_SOURCES)
+#define RUN_UP DIVIDE_UP(KEPT, STEPS(OUTER))
 
 INLINE Tile advanced(Tile tile, int rounds) {
-    int sources = rounds * FRESH_SOURCES, targets = rounds * TARGETS(OUTER);
-    tile.first_source.OUTER += sources;
-    tile.first_target.OUTER += targets;
-    tile.sources += sources * (long)tile.source_strides.OUTER;
-    tile.targets += targets * (long)tile.target_strides.OUTER;
-    tile.indices += (BACKWARD ? sources : targets) * (long)tile.index_strides.OUTER;
+    int layers = rounds * STEPS(OUTER);
+    tile.first_source.OUTER += layers;
+    tile.first_target.OUTER += layers;
+    tile.sources += layers * (long)tile.source_strides.OUTER;
+    tile.targets += layers * (long)tile.target_strides.OUTER;
+    tile.indices += layers * (long)tile.index_strides.OUTER;
     return tile;
 }
 
-INLINE void pool_tile(Geometry g, Tile tile) {
-    int first_target = tile.first_target.OUTER;
-    int end_target = min(first_target + tile.rounds * TARGETS(OUTER), g.TARGET_LENGTHS.OUTER);
-    int first_source = max(tile.first_source.OUTER, 0);
-    int end_source = min(tile.first_source.OUTER + KEPT_SOURCES + tile.rounds * FRESH_SOURCES, g.SOURCE_LENGTHS.OUTER);
-    uint sources = max(end_source - first_source, 0);
-#define IS_NEEDED(tile, o) ((uint)(tile.first_source.OUTER + KEPT_SOURCES + o - first_source) < sources)
+// The layers from `first` up to `end`.
+typedef struct {
+    int first, end;
+} Span;
 
-    Layer layers[FRESH_SOURCES];
+// Whether the `o`th layer that a round does not keep from the last is among `sources`.
+INLINE bool is_needed(Span sources, Tile tile, int o) {
+    return (uint)(tile.first_source.OUTER + KEPT + o - sources.first) < (uint)max(sources.end - sources.first, 0);
+}
+
+INLINE void read_round(Geometry g, Tile tile, Span sources, Layer* layers) {
+    EACH(o, STEPS(OUTER)) if (is_needed(sources, tile, o)) read_layer(g, tile, KEPT + o, layers + o);
+}
+
+INLINE void pool_tile(Geometry g, Tile tile) {
+    int length = tile.rounds * STEPS(OUTER);
+    Span sources = {max(tile.first_source.OUTER, 0), min(tile.first_source.OUTER + KEPT + length, g.SOURCE_LENGTHS.OUTER)};
+    Span targets = {tile.first_target.OUTER, min(tile.first_target.OUTER + length, g.TARGET_LENGTHS.OUTER)};
+    Layer layers[STEPS(OUTER)];
     Partials partials;
     clear_partials(&partials);
+    EACH(o, STEPS(OUTER)) clear_layer(layers + o);
     tile = advanced(tile, -RUN_UP);
-    EACH(o, FRESH_SOURCES) {
-        clear_layer(layers + o);
-        if (IS_NEEDED(tile, o)) read_layer(g, tile, KEPT_SOURCES + o, layers + o);
-    }
-    NO_UNROLL while (tile.first_target.OUTER < end_target) {
-        Tile next = advanced(tile, 1);
-        EACH(o, FRESH_SOURCES) {
-            if (IS_NEEDED(tile, o)) pool_layer(g, tile, KEPT_SOURCES + o, layers + o, &partials);
-            else skip_layer(KEPT_SOURCES + o, &partials);
-            // The next round's loads are in flight while this one finishes.
-            if (IS_NEEDED(next, o)) read_layer(g, next, KEPT_SOURCES + o, layers + o);
+    read_round(g, tile, sources, layers);
+    NO_UNROLL for (; tile.first_target.OUTER < targets.end; tile = advanced(tile, 1)) {
+        EACH(o, STEPS(OUTER)) {
+            if (is_needed(sources, tile, o)) pool_layer(g, tile, KEPT + o, layers + o, &partials);
+            else skip_layer(KEPT + o, &partials);
         }
-        if (tile.first_target.OUTER >= first_target) write_round(g, tile, &partials);
+        // The next round's loads are in flight while this one finishes.
+        read_round(g, advanced(tile, 1), sources, layers);
+        if (tile.first_target.OUTER >= targets.first) write_round(g, tile, &partials);
         keep_overlap(g, &partials);
-        tile = next;
     }
 }
 

@@ -28,7 +28,7 @@ typedef struct {
 
 INLINE void skip_layer(int layer, Partials* partials) { EACH_TARGET(1) partials->at[m][x][layer] = NO_CELL; }
 
-INLINE void clear_partials(Partials* partials) { EACH(layer, KEPT_SOURCES) skip_layer(layer, partials); }
+INLINE void clear_partials(Partials* partials) { EACH(layer, KEPT) skip_layer(layer, partials); }
 
 INLINE void pool_layer(Geometry g, Tile tile, int layer, const Layer* sources, Partials* partials) {
     Cell columns[TARGETS(x)][SOURCES(MIDDLE)];
@@ -48,8 +48,8 @@ INLINE void pool_layer(Geometry g, Tile tile, int layer, const Layer* sources, P
 INLINE Cell result_at(const Partials* partials, int o, int m, int x) { return POOL_LINE(OUTER, o, partials->at[m][x]); }
 
 INLINE void keep_overlap(Geometry g, Partials* partials) {
-    uint origin = code_of(g, CELL(FRESH_SOURCES, 0, 0));
-    EACH_TARGET(KEPT_SOURCES) partials->at[m][x][o] = recoded(partials->at[m][x][FRESH_SOURCES + o], origin);
+    uint origin = code_of(g, CELL(STEPS(OUTER), 0, 0));
+    EACH_TARGET(KEPT) partials->at[m][x][o] = recoded(partials->at[m][x][STEPS(OUTER) + o], origin);
 }
 
 #endif

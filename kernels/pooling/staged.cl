@@ -140,7 +140,7 @@ typedef struct {
     // Blocks along y and z, and the tiles in each.
     Divisor y, z;
     Grid tiles;
-    int rounds, images_each, images;
+    int images_each, images;
     Staging source, target;
     // In bytes. The sources come first.
     int targets_at, indices_at;
@@ -153,7 +153,7 @@ kernel void pool_staged(Geometry given, Blocks blocks, local ulong8* memory, OPE
     first_tile.y = take_digit(&number, blocks.y) * tiles.y;
     if (DEEP) first_tile.z = take_digit(&number, blocks.z) * tiles.z;
     int image = number * blocks.images_each, images = min(blocks.images_each, blocks.images - image);
-    int3 first = first_step(first_tile, blocks.rounds), end = first_step(first_tile + tiles, blocks.rounds);
+    int3 first = first_tile * BY_AXIS(STEPS), end = first + tiles * BY_AXIS(STEPS);
 
     global stored_t *x = OPEN(stored_t, x), *y = OPEN(stored_t, y);
     local stored_t* sources = (local stored_t*)memory;
@@ -169,8 +169,8 @@ kernel void pool_staged(Geometry given, Blocks blocks, local ulong8* memory, OPE
 
     NO_UNROLL for (uint item = get_local_id(0); item < images * blocks.tiles.count; item += ITEMS) {
         Place place = place_in(blocks.tiles, item);
-        int3 step = first_step(first_tile + place.at, blocks.rounds);
-        Tile tile = {first_source(g, step), first_target(g, step), .rounds = blocks.rounds};
+        int3 step = first + place.at * BY_AXIS(STEPS);
+        Tile tile = {first_source(g, step), first_target(g, step)};
         int source_offset = local_offset(source, g.SOURCE_SIDE, place, tile.first_source);
         int target_offset = local_offset(target, g.TARGET_SIDE, place, tile.first_target);
         tile.sources = sources + source_offset;

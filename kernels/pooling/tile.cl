@@ -5,9 +5,9 @@
 //                       \_|_/\_|_/                           |  /|\ /|
 //              targets    0    1                    targets  0 1 2 3
 //
-// The box is a stack of layers along its outer axis, which is z, or y if there is no depth. Where windows overlap
-// along that axis, the box may slide: each round keeps what it shares with the next, so a long run of targets needs
-// few registers and repeats no work.
+// The box is a stack of layers along its outer axis, which is z, or y if there is no depth. Where the stride
+// along that axis is 1, the box may slide: each round keeps what it shares with the next, so a long run of targets
+// needs few registers and repeats no work.
 //
 //   SIZE_x, STRIDE_x   the window, and likewise for y and z
 //   STEPS_x            how many strides a round spans
@@ -39,7 +39,6 @@
 #define TARGETS(axis) (STEPS(axis) * STRIDE(axis))
 #define FIRST_SOURCE(axis, t) (((t) + REACH(axis) * STRIDE(axis) - SIZE(axis)) / STRIDE(axis))
 #define END_SOURCE(axis, t) ((t) / STRIDE(axis) + REACH(axis))
-#define PITCH(axis) STEPS(axis)
 #define SOURCE_SIDE y
 #define TARGET_SIDE x
 #define SOURCE_LENGTHS output
@@ -50,16 +49,14 @@
 #define TARGETS(axis) STEPS(axis)
 #define FIRST_SOURCE(axis, t) ((t) * STRIDE(axis))
 #define END_SOURCE(axis, t) ((t) * STRIDE(axis) + SIZE(axis))
-#define PITCH(axis) (STEPS(axis) * STRIDE(axis))
 #define SOURCE_SIDE x
 #define TARGET_SIDE y
 #define SOURCE_LENGTHS input
 #define TARGET_LENGTHS output
 #endif
 
-// The layers of sources that a round shares with the one before it, and those that it reads.
-#define KEPT_SOURCES (SLIDING ? SOURCES(OUTER) - PITCH(OUTER) : 0)
-#define FRESH_SOURCES (SOURCES(OUTER) - KEPT_SOURCES)
+// The layers that a round shares with the next.
+#define KEPT (SLIDING ? SIZE(OUTER) - 1 : 0)
 
 #define EACH(index, count) UNROLL for (int index = 0; index < (count); index++)
 
@@ -97,9 +94,7 @@ INLINE Geometry specialised(Geometry g) {
     return g;
 }
 
-// The strides that come before a tile.
-INLINE int3 first_step(int3 tile, int rounds) { return tile * BY_AXIS(STEPS) * CELL(SLIDING ? rounds : 1, 1, 1); }
-
+// `step` counts the strides that come before a tile.
 INLINE int3 first_source(Geometry g, int3 step) {
     return BACKWARD ? step + g.pad / g.stride - (BY_AXIS(REACH) - 1) : window_start(g, step);
 }

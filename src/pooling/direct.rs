@@ -1,19 +1,17 @@
 //! Small windows, straight from global memory: vectors of channels, or single elements with any strides.
 
 use super::Pooling;
-use super::shape::{Grid, Shape, group_items, seconds};
+use super::shape::{Grid, Shape, UNIT_REGISTERS, group_items, overlapped, seconds};
 use super::tile::{Menu, Tile, volume};
 use crate::runtime::{Capabilities, Launch, Plan};
 use crate::solver::{Refusal, Solver, needs};
 
 // The tiles to choose from. Columns suit a GPU, whose neighbouring items share the cells of a row through the cache.
-const FLAT: Menu = Menu {
-    fixed: &[[1, 1, 1], [1, 2, 1], [1, 4, 1], [1, 4, 2], [1, 8, 2]],
-    sliding: &[[1, 1, 2], [1, 2, 1], [1, 2, 2], [1, 4, 1]],
-};
+const FLAT: Menu =
+    Menu { fixed: &[[1, 1, 1], [1, 2, 1], [1, 4, 1], [1, 4, 2], [1, 8, 2]], sliding: &[[1, 1, 2], [1, 2, 2]] };
 const DEEP: Menu = Menu {
     fixed: &[[1, 1, 1], [2, 1, 1], [2, 2, 1], [4, 2, 1], [4, 4, 1]],
-    sliding: &[[1, 1, 1], [1, 2, 1], [1, 4, 1], [1, 2, 2], [1, 7, 1], [2, 4, 1]],
+    sliding: &[[1, 1, 1], [1, 2, 1], [1, 4, 1], [1, 2, 2], [1, 4, 2]],
 };
 const CPU: Menu = Menu { fixed: &[[1, 1, 1], [2, 2, 2], [1, 4, 4]], sliding: &[] };
 
@@ -60,21 +58,47 @@ fn plan(shape: &Shape, tile: Tile, device: &Capabilities) -> Result<Plan, Refusa
     let launch = shape.launch(Launch::new(program, "pool_direct", count.div_ceil(items), items), |it| {
         it.value(grid).value(tile.rounds() as u32)
     });
-    let instructions = 70.0 + tile.instructions() + 2.0 * (volume(tile.sources()) + volume(tile.targets()));
-    let bytes = if device.is_cpu { shape.problem.bytes() } else { gpu_bytes(shape, tile, count) };
-    Ok(Plan::single(
-        format!("{} lanes {}", tile.name(), tile.lanes),
-        launch,
-        seconds(device, count, instructions, bytes) + 0.15e-6 * (tile.trips() - 1) as f64,
-    ))
+    let seconds = if device.is_cpu {
+        seconds(device, count, instructions(tile), shape.problem.bytes())
+    } else {
+        gpu_seconds(shape, tile, count as f64, device)
+    };
+    Ok(Plan::single(format!("{} lanes {}", tile.name(), tile.lanes), launch, seconds))
 }
 
-/// The bytes that a copy would move in the time that the accesses of `count` items take.
-fn gpu_bytes(shape: &Shape, tile: Tile, count: u64) -> f64 {
+/// All that an item runs. A sliding tile works out its addresses only once.
+fn instructions(tile: Tile) -> f64 {
+    let accesses = if tile.is_sliding() { 0.0 } else { volume(tile.sources()) + volume(tile.targets()) };
+    70.0 + tile.instructions() + 1.6 * accesses
+}
+
+/// For `count` items, with constants fitted on Hopper.
+fn gpu_seconds(shape: &Shape, tile: Tile, count: f64, device: &Capabilities) -> f64 {
+    let (items_each, access) = (count / device.compute_units as f64, (tile.lanes * shape.element_bytes()) as f64);
+    // Compilers load much of a fixed tile early.
+    let early_loads = 0.34 * volume(tile.sources()) * (access / 4.0).ceil();
+    let registers =
+        if tile.is_sliding() { 35.0 + tile.registers() } else { 88.0 + 1.7 * tile.registers() + early_loads };
+    let registers = registers.min(255.0);
+
+    // In cycles. The last items run while the device empties.
+    let issue = items_each * instructions(tile) / 144.0;
+    let lifetime = 1170.0 * tile.trips() as f64 + 4.6 * instructions(tile);
+    let waiting = ((items_each * registers / UNIT_REGISTERS).max(1.0) + 0.27) * lifetime;
+
+    // Narrow accesses keep too few bytes in flight, and so do the few items that fit beside many registers.
+    let waste = 0.81 + 0.33 / access + (registers / 730.0).powi(2) + if tile.is_sliding() { 0.14 } else { 0.0 };
+    let [read, written] = access_footprints(shape, tile);
+    let from_cache = 0.033 * read * volume(tile.sources()) + 1.4 * (written - access) * volume(tile.targets());
+    let memory = (waste * shape.problem.bytes() + count * from_cache) / device.bandwidth();
+    device.launch_seconds() + overlapped([issue / device.clock_hz, waiting / device.clock_hz, memory])
+}
+
+/// The bytes that a read and a write take up: those as far as the next item's, or a whole sector.
+fn access_footprints(shape: &Shape, tile: Tile) -> [f64; 2] {
     const SECTOR_BYTES: u64 = 32;
     let (operands, access) = (shape.source_and_target(), tile.lanes * shape.element_bytes());
-    // An access takes up the bytes as far as the next item's, or a whole sector.
-    let [read, written] = [0, 1].map(|side| {
+    [0, 1].map(|side| {
         let (strides, pitches) = (shape.strides[operands[side]], tile.pitches()[side]);
         let distance = match tile.counts() {
             _ if shape.is_channels_last() => tile.lanes * strides.channel,
@@ -82,9 +106,5 @@ fn gpu_bytes(shape: &Shape, tile: Tile, count: u64) -> f64 {
             _ => pitches[2] * strides.along[2],
         };
         (distance.min(SECTOR_BYTES) * shape.element_bytes()).clamp(access, SECTOR_BYTES) as f64
-    });
-    let from_cache = 0.07 * read * volume(tile.sources()) + 0.8 * (written - access as f64) * volume(tile.targets());
-    // Narrow accesses keep too few bytes in flight, and so do the few items that fit beside many registers.
-    let waste = 0.9 + 0.6 / access as f64 + (tile.registers() / if tile.is_sliding() { 400.0 } else { 200.0 }).powi(2);
-    waste * shape.problem.bytes() + count as f64 * from_cache
+    })
 }

@@ -12,6 +12,9 @@ const UNIT_AXIS: Axis = Axis { input: 1, output: 1, size: 1, pad: 0, stride: 1 }
 /// Leaves room to add two coordinates in an `int`.
 pub const COORDINATE_LIMIT: u64 = 1 << 30;
 
+/// The 32-bit registers in a GPU's compute unit, as the estimates see it.
+pub const UNIT_REGISTERS: f64 = 65536.0;
+
 /// In elements.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
@@ -267,6 +270,10 @@ pub fn seconds(device: &Capabilities, items: u64, instructions: f64, bytes: f64)
     let (rate, items_to_fill) = if device.is_cpu { (2.5, 1) } else { (100.0, 512) };
     let busy_items = items.max(items_to_fill * device.compute_units) as f64;
     let arithmetic = busy_items * instructions / (rate * device.compute_units as f64 * device.clock_hz);
-    // The two overlap, though not perfectly.
-    device.launch_seconds() + (arithmetic.powi(3) + (bytes / device.bandwidth()).powi(3)).cbrt()
+    device.launch_seconds() + overlapped([arithmetic, bytes / device.bandwidth()])
+}
+
+/// The time of activities that overlap, though not perfectly.
+pub fn overlapped<const N: usize>(seconds: [f64; N]) -> f64 {
+    seconds.iter().map(|it| it.powi(3)).sum::<f64>().cbrt()
 }

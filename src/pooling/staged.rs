@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::shape::{Grid, Shape, Strides, group_items};
+use super::shape::{Grid, Shape, Strides, UNIT_REGISTERS, group_items};
 use super::tile::{Menu, Tile, volume};
 use super::{Axis, Pooling};
 use crate::runtime::{Capabilities, Divisor, Launch, Plan};
@@ -14,10 +14,7 @@ const ALIGNMENT: u64 = 64;
 const LONG_ROW_BYTES: u64 = 1536;
 
 // The tiles to choose from. Odd widths keep neighbouring items in different banks.
-const FLAT: Menu = Menu {
-    fixed: &[[1, 1, 1], [1, 7, 1], [1, 2, 3], [1, 4, 3], [1, 5, 5]],
-    sliding: &[[1, 1, 3], [1, 2, 3], [1, 1, 5], [1, 2, 5]],
-};
+const FLAT: Menu = Menu { fixed: &[[1, 1, 1], [1, 7, 1], [1, 2, 3], [1, 4, 3], [1, 5, 5]], sliding: &[] };
 const DEEP: Menu = Menu {
     fixed: &[
         [1, 1, 1],
@@ -32,15 +29,14 @@ const DEEP: Menu = Menu {
         [2, 7, 1],
         [4, 4, 1],
     ],
-    sliding: &[[1, 4, 1], [1, 2, 3]],
+    sliding: &[],
 };
 const SIDEWAYS: Menu = Menu { fixed: &[[1, 3, 1], [4, 1, 1], [4, 3, 1]], sliding: &[] };
 
 // A compute unit, as the estimates see it.
 const GANG: u64 = 32;
 const BANKS: u64 = 32;
-const UNIT_LOCAL_BYTES: u64 = 228 << 10;
-const UNIT_REGISTERS: f64 = 65536.0;
+const UNIT_LOCAL_BYTES: f64 = 228.0 * 1024.0;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -55,7 +51,6 @@ struct Blocks {
     along_height: Divisor,
     along_depth: Divisor,
     tiles: Grid,
-    rounds: u32,
     images_each: u32,
     images: u32,
     source: Staging,
@@ -96,10 +91,10 @@ fn plans_for(shape: &Shape, device: &Capabilities, menu: &Menu, suffix: &str) ->
     for tile in Tile::all(shape, device, menu, 1)? {
         for (items, kilobytes) in [(128, 24), (256, 44)] {
             let (items, budget) = (group_items(device, items), device.local_bytes.min(kilobytes << 10));
-            let blocks = tile.slides().into_iter().flat_map(|tile| Block::all(shape, tile, items, budget));
+            let blocks = Block::all(shape, tile, items, budget);
             let best = blocks.map(|block| (block.seconds(device, [1.5; 2]), block)).min_by(|a, b| a.0.total_cmp(&b.0));
-            let variant = |block: Block| format!("{} in {kilobytes}K{suffix}", block.tile.name());
-            plans.extend(best.and_then(|(_, block)| block.plan(device, variant(block)).ok()));
+            let variant = format!("{} in {kilobytes}K{suffix}", tile.name());
+            plans.extend(best.and_then(|(_, block)| block.plan(device, variant).ok()));
         }
     }
     Ok(plans)
@@ -221,22 +216,22 @@ impl<'a> Block<'a> {
         let reads =
             volume(self.tile.sources()) * if shape.is_backward() && shape.index_bytes() > 0 { 2.0 } else { 1.0 };
 
-        // Cycles for each group.
-        let issue = (130.0 * gangs(self.items) + 14.0 * fills + 20.0 * flushes + gangs(tiles) * instructions) / 3.5;
+        // Cycles for each group. Copying costs more where a block may be several runs.
+        let copying = (14.0 * fills + 16.0 * flushes) * if shape.is_deep() { 3.8 } else { 1.0 };
+        let issue = (90.0 * gangs(self.items) + copying + gangs(tiles) * instructions) / 2.8;
         let passes = reads * read_passes + volume(self.tile.targets()) * write_passes;
-        let local = gangs(tiles) * passes + 2.6 * flushes * self.chunk() as f64;
-        let lifetime = 1350.0 + 4.9 * tiles.div_ceil(self.items) as f64 * instructions;
-        let by_registers = UNIT_REGISTERS
-            / self.items as f64
-            / (32.0 + if self.tile.is_sliding() { self.tile.registers() } else { 0.9 * reads }).min(255.0);
-        let resident = (UNIT_LOCAL_BYTES / (self.local_bytes() + 1024)).min(by_registers as u64).max(1);
+        let local = 0.58 * gangs(tiles) * passes + 2.8 * flushes * self.chunk() as f64;
+        let lifetime = 2700.0 + 2.25 * tiles.div_ceil(self.items) as f64 * instructions;
+        let registers = (26.0 + 0.28 * reads + 1.3 * self.tile.registers()).min(255.0);
+        let by_registers = UNIT_REGISTERS / self.items as f64 / registers - 0.9;
+        let resident = by_registers.min(UNIT_LOCAL_BYTES / (self.local_bytes() + 1024) as f64).max(1.0);
         let groups_each = groups.div_ceil(device.compute_units) as f64;
-        let cycles = [groups_each * issue, groups_each * local, (groups_each / resident as f64).max(1.0) * lifetime];
+        let cycles = [groups_each * issue, groups_each * local, (groups_each / resident).max(1.0) * lifetime];
 
         // Neighbouring blocks both read the rows between them.
         let needed = shape.problem.tensors()[shape.source_and_target()[0]].elements();
         let repeated = (groups * sources).saturating_sub(needed) * shape.element_bytes();
-        let memory = 0.95 * (shape.problem.bytes() + 0.6 * repeated as f64) / device.bandwidth();
+        let memory = 0.93 * (shape.problem.bytes() + 1.4 * repeated as f64) / device.bandwidth();
         let limits = cycles.into_iter().map(|cycles| cycles / device.clock_hz).chain([memory]);
         device.launch_seconds() + limits.map(|seconds| seconds.powi(4)).sum::<f64>().powf(0.25)
     }
@@ -254,7 +249,6 @@ impl<'a> Block<'a> {
             along_height: Divisor::new(along_height),
             along_depth: Divisor::new(along_depth),
             tiles: Grid::new(1, shape.channels, 1, self.tiles)?,
-            rounds: self.tile.rounds() as u32,
             images_each: self.images as u32,
             images: shape.images as u32,
             source,

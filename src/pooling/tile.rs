@@ -11,6 +11,7 @@ const LONGEST_WINDOW: u64 = 15;
 
 /// The most instructions and registers. Longer code takes seconds to compile, and overflows the instruction cache.
 const GPU_LIMITS: (f64, f64) = (2000.0, 160.0);
+const SLIDING_LIMITS: (f64, f64) = (2000.0, 110.0);
 const CPU_LIMITS: (f64, f64) = (500.0, 64.0);
 
 /// The steps of the tiles that a solver chooses from.
@@ -49,13 +50,17 @@ impl<'a> Tile<'a> {
                 Some(mode) => mode == IndexMode::Mask && lanes > 1 && device.nvidia >= Some((9, 0)),
             };
         let single = Self { shape, steps: [1; 3], rounds: None, lanes, is_packed_max, is_cpu: device.is_cpu };
-        let (most_instructions, most_registers) = if device.is_cpu { CPU_LIMITS } else { GPU_LIMITS };
         let mut tiles: Vec<Self> = Vec::new();
         let outer = shape.axes[single.outer()];
-        let sliding = menu.sliding.iter().filter(|_| outer.size > outer.stride).map(|steps| (steps, Some(1)));
+        let sliding = menu.sliding.iter().filter(|_| outer.stride == 1 && outer.size > 1).map(|steps| (steps, Some(1)));
         for (steps, rounds) in menu.fixed.iter().map(|steps| (steps, None)).chain(sliding) {
             let steps = [0, 1, 2].map(|axis| if single.counts()[axis] == 1 { 1 } else { steps[axis] });
             let tile = Self { steps, rounds, ..single };
+            let (most_instructions, most_registers) = match (device.is_cpu, rounds) {
+                (true, _) => CPU_LIMITS,
+                (false, None) => GPU_LIMITS,
+                (false, Some(_)) => SLIDING_LIMITS,
+            };
             let fits = tile.round_instructions() <= most_instructions && tile.registers() <= most_registers;
             let is_new = tiles.iter().all(|known| (known.steps, known.rounds) != (steps, rounds));
             if fits && is_new && tile.reach() < COORDINATE_LIMIT {
@@ -101,7 +106,7 @@ impl<'a> Tile<'a> {
 
     /// The layers of sources that each round reads.
     fn fresh_layers(&self) -> u64 {
-        (if self.is_sliding() { self.round().pitches()[0] } else { self.sources() })[self.outer()]
+        (if self.is_sliding() { self.steps } else { self.sources() })[self.outer()]
     }
 
     /// The rounds, and those before them that only gather.
@@ -174,8 +179,7 @@ impl<'a> Tile<'a> {
         let (is_max, has_codes) = (self.shape.problem.mode() == Mode::Max, self.shape.index_bytes() > 0);
         let (is_offered, words) = (is_max && self.shape.is_backward(), 1 + u64::from(has_codes));
         if self.is_sliding() {
-            let Axis { size, stride, .. } = self.shape.axes[outer];
-            let layers = if is_offered { targets[outer] + size - stride } else { sources[outer] * words };
+            let layers = sources[outer] * if is_offered { 1 } else { words };
             let bytes = self.shape.element_bytes() + if is_offered { self.shape.index_bytes() } else { 0 };
             let source = if self.is_cpu { 1.0 } else { (self.lanes * bytes).div_ceil(4) as f64 };
             let loaded = (self.fresh_layers() * sources[1 - outer] * row) as f64 * source;

@@ -186,20 +186,16 @@ fn staged_blocks_of_every_kind() {
 
 #[test]
 fn sliding_tiles_carry_their_overlap() {
-    let windows = select(vec![[3, 1, 1], [3, 0, 2], [4, 2, 1], [5, 2, 1], [5, 1, 3]]);
+    let windows = select(vec![[2, 0], [3, 1], [3, 0], [4, 3], [5, 2]]);
     for direction in [Direction::Forward, Direction::Backward] {
-        for_all(8, (small_windows(), &windows, 0..10_000_usize), |(mut layer, [size, pad, stride], pick)| {
+        for_all(6, (small_windows(), &windows, 0..10_000_usize), |(mut layer, [size, pad], pick)| {
             layer.windows.fill(Window { size: 3, pad: 1, stride: 1 + pick as u64 % 2 });
-            (layer.windows[0], layer.lengths[2]) = (Window { size, pad, stride }, 9 + pick as u64 % 23);
+            (layer.windows[0], layer.lengths[2]) = (Window { size, pad, stride: 1 }, 9 + pick as u64 % 23);
             layer.extra_outputs = 0;
             let trial = trial(&layer, direction, [0.5, 1.0], pick as u64);
             let plans = plans(&trial.problem, 1);
-            for solver in ["Direct", "Staged"] {
-                let slides = |plan: &&Candidate<_>| plan.solver.name() == solver && plan.plan.variant.contains("for");
-                let own = Vec::from_iter(plans.iter().filter(slides));
-                assert!(solver == "Staged" || !own.is_empty());
-                own.get(pick % own.len().max(1)).inspect(|plan| check_plan(&trial, plan));
-            }
+            let sliding = Vec::from_iter(plans.iter().filter(|plan| plan.plan.variant.contains("for")));
+            check_plan(&trial, sliding[pick % sliding.len()]);
         });
     }
 }
