@@ -29,24 +29,23 @@ INLINE Block block_at(const Sweep* sweep, const Gradient* gradient, uint index) 
 
 DEFINE_ROW_LOADER(load_target_row, TARGET, 0, COLUMN_PATCH - 1)
 
-// A row of the window is loaded when the first row of the patch meets it.
 INLINE void add_patch(lanes_t* sums, global const input_t* corner, global const input_t* pixels, const Sweep* sweep,
                       Patch patch) {
     source_t window[WINDOW_ROWS][WINDOW_COLUMNS * SOURCE_CHANNELS];
-    target_t line[COLUMN_PATCH * TARGET_CHANNELS];
+    target_t lines[ROW_PATCH][COLUMN_PATCH * TARGET_CHANNELS];
     EACH(row, ROW_PATCH) {
         EACH(row_tap, ROW_TAPS) {
             if (row < ROW_STEP || row_tap + ROW_UP >= ROW_TAPS)
                 load_window_row(window[CELL(ROW, row, row_tap)], corner, sweep, patch, CELL(ROW, row, row_tap));
         }
         const bool has_row = patch.row + row * ROW_GAP < sweep->target.rows;
-        load_target_row(line, pixels + row * ROW_GAP * sweep->target.row, has_row, patch.column, &sweep->target);
-        EACH(column, COLUMN_PATCH) EACH(target, TARGET_CHANNELS) EACH(source, SOURCE_CHANNELS) {
-            EACH(row_tap, ROW_TAPS) EACH(column_tap, COLUMN_TAPS)
-                SUM(target, source, row_tap * COLUMN_TAPS + column_tap) +=
-                    window[CELL(ROW, row, row_tap)][CELL(COLUMN, column, column_tap) * SOURCE_CHANNELS + source] *
-                    line[column * TARGET_CHANNELS + target];
-        }
+        load_target_row(lines[row], pixels + row * ROW_GAP * sweep->target.row, has_row, patch.column, &sweep->target);
+    }
+    EACH(row, ROW_PATCH) EACH(column, COLUMN_PATCH) EACH(target, TARGET_CHANNELS) EACH(source, SOURCE_CHANNELS) {
+        EACH(row_tap, ROW_TAPS) EACH(column_tap, COLUMN_TAPS)
+            SUM(target, source, row_tap * COLUMN_TAPS + column_tap) +=
+                window[CELL(ROW, row, row_tap)][CELL(COLUMN, column, column_tap) * SOURCE_CHANNELS + source] *
+                lines[row][column * TARGET_CHANNELS + target];
     }
 }
 

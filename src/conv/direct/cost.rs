@@ -1,108 +1,170 @@
-//! What a direct kernel takes: the slowest of issuing instructions, serving loads from the first cache, and memory.
+//! What a direct kernel takes: about the slowest of issuing instructions, serving accesses from the two caches, waiting
+//! for loads, and memory. The figures for GPUs are fitted to timings on an H200.
 
-use super::footprint::{Footprint, SECTOR, WARP};
+use super::footprint::{Footprint, SECTOR, WARP, slots_in_warp};
+use super::patch::Patch;
 use super::seating::{STAGING_LOADS, Seating, group_size};
-use super::side::Side;
+use super::side::{CHANNEL, Side};
 
-/// What one warp does, once and in each round.
-pub struct Work {
-    instructions: [f64; 2],
-    waits: [f64; 2],
-    cache_cycles: f64,
-    fetched_bytes: f64,
+const CYCLES_PER_INSTRUCTION: f64 = 1.3;
+const CYCLES_PER_LINE: f64 = 1.2;
+const SECOND_CACHE_BYTES_PER_CYCLE: f64 = 28.0;
+const WAIT_CYCLES: f64 = 580.0;
+
+/// A count for one warp.
+#[derive(Clone, Copy, Default)]
+struct Count {
+    once: f64,
+    each_round: f64,
+}
+
+impl Count {
+    fn each_round(each_round: f64) -> Self {
+        Self { once: 0.0, each_round }
+    }
+
+    fn add(&mut self, count: f64, repeats: bool) {
+        *(if repeats { &mut self.each_round } else { &mut self.once }) += count;
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Work<'a> {
+    patch: &'a Patch<'a>,
+    instructions: Count,
+    /// For loads that nothing else in the warp hides.
+    waits: Count,
+    // These are for each round.
+    source_accesses: f64,
+    target_accesses: f64,
+    weight_reads: f64,
+    first_cache_cycles: f64,
+    second_cache_bytes: f64,
     resident_groups: f64,
     memory_seconds: f64,
 }
 
-impl Work {
-    pub fn seconds(&self, seating: &Seating) -> f64 {
-        let (patch, device, rounds) = (seating.patch, seating.patch.device, seating.rounds as f64);
-        let [instructions, waits] = [self.instructions, self.waits].map(|[once, each]| once + rounds * each);
-        let reduction = match seating.patch_sets() {
-            sets if patch.is_gradient() && sets > 1 => {
-                device.roofline(0.0, 8.0 * (sets * patch.problem.tensors()[1].elements()) as f64)
-            }
-            _ => 0.0,
+impl<'a> Work<'a> {
+    /// The part that no seating changes.
+    pub fn of(patch: &'a Patch) -> Self {
+        let Patch { problem, device, source, target, rows, columns, .. } = patch;
+        let (passes, lanes) = (patch.passes() as f64, patch.lanes as f64);
+        let cells = (rows.cells() * columns.cells() * source.channels) as f64 * passes;
+        let pixels = (rows.patch * columns.patch * target.channels) as f64;
+        let runs = rows.cells() * columns.runs(source.column_run) * source.channels / source.channel_run;
+        let source_accesses = runs as f64 * passes;
+        let target_accesses = pixels / (target.column_run * target.channel_run) as f64;
+        let weight_reads = patch.weights() as f64 / patch.bundle() as f64;
+
+        let per_element = if problem.data_type().size() == 4 { 0.5 } else { 1.4 };
+        let per_access = match (device.is_cpu, patch.is_gradient()) {
+            (false, _) => 7.0,
+            (true, false) => 3.0 * lanes,
+            (true, true) => 8.0 * lanes,
         };
+        let scaling = if patch.is_gradient() { 0.0 } else { pixels * lanes };
+        let arithmetic = (patch.multiplies() as f64 + 25.0) * passes + scaling;
+        let moves = (cells + pixels) * lanes * per_element + (source_accesses + target_accesses) * per_access;
+
+        let planned = patch.planes * rows.pixels * columns.pixels * target.tensor.lengths()[CHANNEL];
+        let bytes = problem.bytes() * planned as f64 / target.tensor.elements() as f64;
+        Self {
+            patch,
+            instructions: Count::each_round(50.0 + arithmetic + moves + weight_reads),
+            waits: Count::each_round(passes * (1.0 + patch.loaded() as f64 / 45.0)),
+            source_accesses,
+            target_accesses,
+            weight_reads,
+            first_cache_cycles: 0.0,
+            second_cache_bytes: 0.0,
+            resident_groups: Seating::most_resident_groups(patch) as f64,
+            memory_seconds: bytes / device.bandwidth(),
+        }
+    }
+
+    /// With what depends on the seating's shape.
+    pub fn seated(mut self, seating: &Seating) -> Self {
+        let patch @ Patch { source, target, rows, columns, .. } = self.patch;
+        let slots_per_item = seating.slots as f64 / group_size(patch.device) as f64;
+        self.instructions.once = 60.0;
+        if patch.is_gradient() {
+            let sums = patch.sums() as f64;
+            self.instructions.once += sums * (7.0 + 60.0 * slots_per_item);
+            let additions = seating.teams() as f64 * (sums * slots_per_item).ceil();
+            self.waits.once = (sums / seating.shared_sums() as f64).ceil() + additions / 40.0;
+        } else {
+            let stages = patch.terms().div_ceil(seating.staged_terms()) as f64;
+            let loads = (patch.weights() as f64 * slots_per_item).ceil();
+            self.instructions.add(if patch.device.is_cpu { 30.0 } else { 70.0 } * loads, stages > 1.0);
+            self.waits.add(0.7 * (loads / STAGING_LOADS as f64).ceil().max(stages), stages > 1.0);
+        }
+
+        let (from, to) = (Footprint::of_source(seating), Footprint::of_target(seating));
+        let lines = self.source_accesses * from.lines + self.target_accesses * to.lines;
+        let cycles_per_read = if slots_in_warp(seating) > 1.0 { 4.0 } else { 1.4 };
+        // The cache keeps what neighbouring columns share, and some of what rows and slots do.
+        let halo = (rows.cells() as f64 / rows.advance() as f64).sqrt();
+        let advance = rows.advance() * columns.advance() * patch.passes() * source.channels;
+        let fresh_accesses = advance as f64 / (source.column_run * source.channel_run) as f64;
+        let fetched = |side: &Side, footprint: &Footprint| {
+            let (used, touched) = (WARP * side.width() * side.tensor.data_type().size(), footprint.sectors * SECTOR);
+            (touched.min(used as f64) * touched).sqrt()
+        };
+        let bytes = fresh_accesses * halo * fetched(source, &from) + self.target_accesses * fetched(target, &to);
+        let shares = seating.adjacent == WARP && patch.blocks() > patch.groups();
+        Self {
+            first_cache_cycles: CYCLES_PER_LINE * lines + self.weight_reads * cycles_per_read,
+            second_cache_bytes: if shares { bytes / (seating.slots as f64).sqrt() } else { bytes },
+            resident_groups: seating.resident_groups() as f64,
+            ..self
+        }
+    }
+
+    /// For the shape that was [`seated`](Self::seated), in any number of rounds.
+    pub fn seconds(&self, seating: &Seating) -> f64 {
+        let Patch { problem, device, .. } = self.patch;
         let per_unit = seating.groups().div_ceil(device.compute_units) as f64;
+        let sweep = self.sweep_seconds(per_unit, (per_unit / self.resident_groups).ceil(), seating.rounds as f64);
+        match seating.patch_sets() {
+            sets if self.patch.is_gradient() && sets > 1 => {
+                sweep + device.roofline(0.0, 10.0 * (sets * problem.tensors()[1].elements()) as f64)
+            }
+            _ => sweep,
+        }
+    }
+
+    /// No seating takes less.
+    pub fn least_seconds(&self) -> f64 {
+        let (patch, device) = (self.patch, self.patch.device);
+        let per_unit =
+            patch.count() as f64 * patch.blocks() as f64 / (group_size(device) * device.compute_units) as f64;
+        self.sweep_seconds(per_unit, (per_unit / self.resident_groups).max(1.0), 1.0)
+    }
+
+    /// Each compute unit runs `groups` groups, in `waves` that are resident together.
+    fn sweep_seconds(&self, groups: f64, waves: f64, rounds: f64) -> f64 {
+        let (patch, device) = (self.patch, self.patch.device);
+        let [instructions, waits] = [self.instructions, self.waits].map(|it| it.once + rounds * it.each_round);
         if device.is_cpu {
             // Compilers find some short vectors of their own along the columns.
             let per_cycle = 2.0 * patch.lanes.max(3) as f64;
             // Sums that crowd out the window go through memory.
             let spilling = if patch.lanes > 1 && patch.sums() > 16 * patch.lanes { 1.3 } else { 1.0 };
-            let issue = per_unit * instructions * spilling / per_cycle / device.clock_hz;
-            return device.launch_seconds() + issue.hypot(self.memory_seconds) + reduction;
+            let issue = groups * instructions * spilling / per_cycle / device.clock_hz;
+            return device.launch_seconds() + issue.hypot(self.memory_seconds);
         }
-        let warps = per_unit * group_size(device).div_ceil(WARP) as f64;
-        let lanes = device.flops() / 2.0 / device.clock_hz / device.compute_units as f64;
-        let issue = warps * instructions * WARP as f64 / lanes;
-        let first_cache = warps * rounds * self.cache_cycles;
-        let second_cache = warps * rounds * self.fetched_bytes / 32.0;
-        // A group waits for memory at every pass, and only the other resident groups can fill that time.
-        let life = 900.0 * waits + 1.3 * instructions;
-        let waiting = (per_unit / self.resident_groups).ceil() * life;
-        let limits = [issue * 1.2, first_cache, second_cache, waiting, self.memory_seconds * device.clock_hz];
-        let cycles = limits.iter().map(|limit| limit.powi(4)).sum::<f64>().sqrt().sqrt() + 0.15 * life;
-        device.launch_seconds() + cycles / device.clock_hz + reduction
-    }
-
-    pub fn of(seating: &Seating) -> Self {
-        let patch = seating.patch;
-        let (rows, columns, source, target) = (patch.rows, patch.columns, patch.source, patch.target);
-        let (passes, lanes) = (patch.passes() as f64, patch.lanes as f64);
-        let items = group_size(patch.device) as f64;
-        let size = patch.problem.data_type().size() as f64;
-
-        let cells = (rows.cells() * columns.cells() * source.channels) as f64 * passes;
-        let pixels = (rows.patch * columns.patch * target.channels) as f64;
-        let source_accesses =
-            (rows.cells() * columns.runs(source.column_run) * source.channels / source.channel_run) as f64 * passes;
-        let target_accesses = pixels / (target.column_run * target.channel_run) as f64;
-        let (from, to) = (Footprint::of_source(seating), Footprint::of_target(seating));
-
-        let per_element = if size == 4.0 { 0.5 } else { 1.3 };
-        let per_access = if patch.device.is_cpu { lanes * if patch.is_gradient() { 8.0 } else { 3.0 } } else { 4.0 };
-        let weights = (patch.taps() * patch.terms() * target.channels) as f64 * lanes;
-        let weight_reads = if patch.is_gradient() { 0.0 } else { weights / seating.bundles().0 as f64 };
-        let mut each_round = (patch.multiplies() as f64 + 25.0) * passes + 40.0 + weight_reads;
-        each_round += (cells + pixels) * lanes * per_element + (source_accesses + target_accesses) * per_access;
-        let (instructions, waits) = if patch.is_gradient() {
-            let sums = patch.sums() as f64;
-            let once = sums * (4.0 + 50.0 * seating.slots as f64 / items);
-            ([60.0 + once, each_round], [1.0 + sums / seating.shared_sums() as f64, 1.0])
-        } else {
-            each_round += pixels * lanes;
-            let stages = patch.terms().div_ceil(seating.staged_terms()) as f64;
-            let loads = (weights * seating.slots as f64 / items).ceil();
-            let staging_waits = 0.5 * (loads / STAGING_LOADS as f64).ceil().max(stages);
-            match stages > 1.0 {
-                true => ([60.0, each_round + 30.0 * loads], [0.0, passes + staging_waits]),
-                false => ([60.0 + 30.0 * loads, each_round], [staging_waits, passes]),
-            }
-        };
-
-        let slots_in_warp = (WARP / seating.adjacent).min(seating.slots) as f64;
-        let read_cycles = if slots_in_warp > 1.0 { 3.0 } else { 2.0 };
-        // The cache keeps what neighbouring columns share, and some of what rows and slots do.
-        let halo = (rows.cells() as f64 / rows.advance() as f64).sqrt();
-        let source_runs = (rows.advance() * columns.advance() * source.channels) as f64
-            / (source.column_run * source.channel_run) as f64;
-        let used = |side: &Side, sectors: f64| {
-            let dense = (WARP * side.column_run * side.channel_run * patch.lanes) as f64 * size;
-            ((sectors * SECTOR).min(dense) * sectors * SECTOR).sqrt()
-        };
-        let fetched =
-            source_runs * passes * halo * used(&source, from.sectors) + target_accesses * used(&target, to.sectors);
-        let shares = seating.adjacent == WARP && patch.blocks() > patch.problem.groups();
-        let planned_pixels = (patch.planes * rows.pixels * columns.pixels) as f64;
-        let share = planned_pixels * target.tensor.lengths()[1] as f64 / target.tensor.elements() as f64;
-        Self {
-            instructions,
-            waits,
-            cache_cycles: source_accesses * from.lines + target_accesses * to.lines + weight_reads * read_cycles,
-            fetched_bytes: if shares { fetched / (seating.slots as f64).sqrt() } else { fetched },
-            resident_groups: seating.resident_groups() as f64,
-            memory_seconds: share * patch.problem.bytes() / patch.device.bandwidth(),
-        }
+        let warps = groups * group_size(device).div_ceil(WARP) as f64;
+        let warps_per_cycle = device.flops() / (device.clock_hz * (2 * WARP * device.compute_units) as f64);
+        let life = WAIT_CYCLES * waits + 0.9 * instructions + 0.35 * rounds * self.first_cache_cycles;
+        let limits = [
+            warps * instructions * CYCLES_PER_INSTRUCTION / warps_per_cycle,
+            warps * rounds * self.first_cache_cycles,
+            warps * rounds * self.second_cache_bytes / SECOND_CACHE_BYTES_PER_CYCLE,
+            waves * life,
+            self.memory_seconds * device.clock_hz,
+        ];
+        let slowest = limits.iter().map(|limit| limit.powi(4)).sum::<f64>().sqrt().sqrt();
+        // The last groups finish on a device that is mostly idle.
+        device.launch_seconds() + (slowest + 0.08 * life) / device.clock_hz
     }
 }

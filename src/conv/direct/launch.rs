@@ -96,7 +96,7 @@ fn slide(seating: &Seating) -> Launch {
         source_channels: Divisor::new(source.group_channels),
     };
     let program = seating.patch.program("conv/direct/slide.cl");
-    let program = program.flag("ONE_TERM", seating.patch.terms() == 1).define("SLOT_PITCH", seating.bundles().1);
+    let program = program.flag("ONE_TERM", seating.patch.terms() == 1).define("SLOT_PITCH", seating.slot_pitch());
     let program = program.define("STAGING_LOADS", STAGING_LOADS);
     let buffers = [source.operand, Convolution::W, target.operand].map(Location::operand);
     let launch = sweeping(seating, program, "slide", buffers).value(filter).local(seating.local_bytes());

@@ -22,8 +22,10 @@ use seating::Seating;
 /// With more channels than this on both sides of a group, tiles of a matrix product always do better.
 const MOST_CHANNELS: u64 = 32;
 
-const MOST_PROGRAMS: usize = 3;
-const SEATINGS_PER_PROGRAM: usize = 6;
+/// Bounds the time that planning takes.
+const MOST_SEATED: usize = 48;
+const MOST_PROGRAMS: usize = 4;
+const SEATINGS_PER_PROGRAM: usize = 3;
 
 pub struct Direct {
     pub id: u64,
@@ -48,17 +50,10 @@ impl Solver<Convolution> for Direct {
         needs(problem.group_channels().min(problem.group_filters()) <= MOST_CHANNELS, "the groups are wide")?;
         needs(offsets_are_narrow(problem), "an image or the filter nears 2^31 elements")?;
 
-        // Ranked at a typical size, so that layers of nearby sizes share their programs.
         let patches = Patch::all(problem, device);
-        let typical_seconds = |patch: &Patch| {
-            self.seatings(&patch.at_typical_size()).map(|(_, seconds)| seconds).fold(f64::INFINITY, f64::min)
-        };
-        let mut ranked: Vec<_> = patches.iter().map(|patch| (patch, typical_seconds(patch))).collect();
-        ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
-
-        let seated = ranked.iter().map(|(patch, _)| self.best_seatings(patch)).filter(|seatings| !seatings.is_empty());
         let mut plans: Vec<Plan> = Vec::new();
-        for seatings in seated.take(MOST_PROGRAMS) {
+        for patch in self.best_patches(&patches) {
+            let seatings = self.best_seatings(patch);
             // The first program stays first at this size too.
             let least = plans.first().map_or(0.0, |first| 1.01 * first.seconds);
             let scale = (least / seatings[0].1).max(1.0);
@@ -69,11 +64,32 @@ impl Solver<Convolution> for Direct {
 }
 
 impl Direct {
+    /// Ranked at a typical size, so that layers of nearby sizes share their programs.
+    fn best_patches<'a>(&self, patches: &'a [Patch<'a>]) -> Vec<&'a Patch<'a>> {
+        let typical: Vec<_> = patches.iter().map(Patch::at_typical_size).collect();
+        let mut bounds: Vec<_> = typical.iter().map(|patch| Work::of(patch).least_seconds()).enumerate().collect();
+        bounds.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let reduction = if self.splits { patches.first().map_or(0.0, |it| it.device.launch_seconds()) } else { 0.0 };
+
+        let mut best: Vec<(&Patch, f64)> = Vec::new();
+        for (index, least) in bounds.into_iter().take(MOST_SEATED) {
+            if best.get(MOST_PROGRAMS - 1).is_some_and(|last| last.1 <= least + reduction) {
+                break;
+            }
+            let patch = &patches[index];
+            if Seating::shapes(patch).any(|shape| shape.in_rounds(self.splits).next().is_some()) {
+                let seconds = self.seatings(&typical[index]).map(|it| it.1).fold(f64::INFINITY, f64::min);
+                best.insert(best.partition_point(|it| it.1 <= seconds), (patch, seconds));
+            }
+        }
+        best.into_iter().take(MOST_PROGRAMS).map(|it| it.0).collect()
+    }
+
     /// With the seconds that each takes.
     fn seatings<'a>(&self, patch: &'a Patch) -> impl Iterator<Item = (Seating<'a>, f64)> {
-        let splits = self.splits;
+        let (splits, unseated) = (self.splits, Work::of(patch));
         Seating::shapes(patch).flat_map(move |shape| {
-            let work = LazyCell::new(move || Work::of(&shape));
+            let work = LazyCell::new(move || unseated.seated(&shape));
             shape.in_rounds(splits).map(move |seating| (seating, work.seconds(&seating)))
         })
     }

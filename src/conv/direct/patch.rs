@@ -12,9 +12,9 @@ const SIDES: [u64; 5] = [1, 2, 4, 7, LONGEST_SIDE];
 pub const LONGEST_SIDE: u64 = 8;
 
 /// Bounds on what is unrolled.
-const MOST_MULTIPLIES: u64 = 2600;
+const MOST_MULTIPLIES: u64 = 1600;
 const MOST_SUMS: u64 = 144;
-const MOST_REGISTERS: u64 = 230;
+const MOST_LIVE_VALUES: u64 = 216;
 
 #[derive(Clone, Copy)]
 pub struct Patch<'a> {
@@ -40,8 +40,9 @@ impl<'a> Patch<'a> {
         let [source, target] = operands.map(|operand| Side::new(problem, operand));
         let [depth, height, width] = problem.axes();
         let is_gradient = problem.direction() == Direction::BackwardWeights;
-        // A gradient's block may take one row of the filter instead of all.
-        let one_row = (is_gradient && height.taps > 1).then_some(SpatialAxis { taps: 1, ..height });
+        // A gradient's block may take one row of a large filter instead of all.
+        let one_row = (is_gradient && height.taps > 1 && height.taps * width.taps > 9)
+            .then_some(SpatialAxis { taps: 1, ..height });
         let all_rows: Vec<_> =
             [height].into_iter().chain(one_row).flat_map(|along| useful_axes(along, is_backward, true)).collect();
         let all_columns = useful_axes(width, is_backward, source.is_channels_last());
@@ -84,7 +85,7 @@ impl<'a> Patch<'a> {
         let most_sums = if self.device.is_cpu { 2 * MOST_SUMS } else { MOST_SUMS };
         self.sums() / self.lanes * unit <= most_sums
             && (1..=most_multiplies).contains(&(self.multiplies() / if self.device.is_cpu { self.lanes } else { 1 }))
-            && (self.device.is_cpu || self.registers() <= MOST_REGISTERS)
+            && (self.device.is_cpu || self.sums() + self.live_operands() <= MOST_LIVE_VALUES)
     }
 
     pub fn is_gradient(&self) -> bool {
@@ -142,12 +143,35 @@ impl<'a> Patch<'a> {
         self.rows.meetings * self.columns.meetings * self.source.channels * self.target.channels * self.lanes
     }
 
+    /// The weights that a block multiplies by.
+    pub fn weights(&self) -> u64 {
+        if self.is_gradient() { 0 } else { self.taps() * self.terms() * self.target.channels * self.lanes }
+    }
+
+    /// The floats in one read of staged weights.
+    pub fn bundle(&self) -> u64 {
+        if self.lanes == 1 { 4 } else { self.lanes }
+    }
+
+    /// The elements that an item loads in one pass.
+    pub fn loaded(&self) -> u64 {
+        let Self { rows, columns, source, target, .. } = self;
+        let pixels = if self.is_gradient() { rows.patch * columns.patch * target.channels * target.lanes } else { 0 };
+        rows.cells() * columns.cells() * source.channels * source.lanes + pixels
+    }
+
+    /// The registers that loaded elements need at least.
+    fn live_operands(&self) -> u64 {
+        let Self { rows, source, .. } = self;
+        match self.is_gradient() {
+            true => self.loaded() * (source.width() * self.problem.data_type().size()).div_ceil(4) / source.width(),
+            false => self.loaded() / rows.cells() * (rows.patch / rows.down + 1).min(rows.cells()) + 16,
+        }
+    }
+
     /// A guess at the compiler's count.
     pub fn registers(&self) -> u64 {
-        let live_rows = if self.is_gradient() { self.rows.taps } else { self.rows.patch / self.rows.down };
-        let window = (live_rows + 1).min(self.rows.cells()) * self.columns.cells() * self.source.channels;
-        let other = self.target.channels * if self.is_gradient() { self.columns.patch } else { 1 };
-        self.sums() + (window + other) * self.lanes + 30
+        (32 + (3 * self.sums() + self.loaded()) / 2).min(255)
     }
 
     pub fn program(&self, file: &'static str) -> Program {
@@ -166,9 +190,14 @@ fn gpu_blocks<'a>(problem: &Convolution, source: Side<'a>, target: Side<'a>) -> 
         let widest = source.run_along(CHANNEL, 0).min(target.run_along(CHANNEL, 0));
         return (0..=widest.ilog2()).map(|power| [source, target].map(|side| side.in_lanes(1 << power))).collect();
     }
+    // Only a gradient gains from source channels that take several accesses.
     let is_gradient = problem.direction() == Direction::BackwardWeights;
-    let sources = source.blockings(8).filter(|it| is_gradient || it.run_along(CHANNEL, it.channels) == it.channels);
-    sources.flat_map(|source| target.blockings(16).take(3).map(move |target| [source, target])).collect()
+    let is_useful = |it: &Side| is_gradient && it.channels <= 4 || it.run_along(CHANNEL, it.channels) == it.channels;
+    source
+        .blockings(8)
+        .filter(is_useful)
+        .flat_map(|source| target.blockings(16).take(3).map(move |target| [source, target]))
+        .collect()
 }
 
 /// Only lanes make vectors on a CPU, and they need no alignment.

@@ -103,22 +103,25 @@ impl<'a> Seating<'a> {
         self.block_sets().saturating_mul(self.patch_sets())
     }
 
-    /// On one compute unit.
-    pub fn resident_groups(&self) -> u64 {
-        let by_registers = (1 << 16) / (self.patch.registers().next_multiple_of(8) * group_size(self.patch.device));
-        if self.patch.device.is_cpu { 1 } else { by_registers.min((200 << 10) / self.local_bytes()).clamp(1, 16) }
+    /// That a compute unit has registers for.
+    pub fn most_resident_groups(patch: &Patch) -> u64 {
+        let registers = patch.registers().next_multiple_of(8) * group_size(patch.device);
+        if patch.device.is_cpu { 1 } else { ((1 << 16) / registers).clamp(1, 16) }
     }
 
-    /// The floats in one read of staged weights, and how many such bundles a slot has for each term. An odd count keeps
-    /// slots off each other's banks.
-    pub fn bundles(&self) -> (u64, u64) {
-        let Patch { lanes, target, .. } = *self.patch;
-        let bundle = if lanes == 1 { 4 } else { lanes };
-        (bundle, (self.patch.taps() * target.channels * lanes).div_ceil(bundle) | 1)
+    /// On one compute unit.
+    pub fn resident_groups(&self) -> u64 {
+        ((200 << 10) / self.local_bytes()).clamp(1, Self::most_resident_groups(self.patch))
+    }
+
+    /// The bundles of staged weights that a slot has for each term. An odd count keeps slots off each other's banks.
+    pub fn slot_pitch(&self) -> u64 {
+        let patch = self.patch;
+        (patch.taps() * patch.target.channels * patch.lanes).div_ceil(patch.bundle()) | 1
     }
 
     fn term_bytes(&self) -> u64 {
-        4 * self.bundles().0 * self.bundles().1 * self.slots
+        4 * self.patch.bundle() * self.slot_pitch() * self.slots
     }
 
     /// In whole passes, and as many in each stage.
