@@ -7,13 +7,15 @@ use crate::runtime::{Capabilities, Launch, Plan};
 use crate::solver::{Refusal, Solver, needs};
 
 // The tiles to choose from. Columns suit a GPU, whose neighbouring items share the cells of a row through the cache.
-const FLAT: Menu =
-    Menu { fixed: &[[1, 1, 1], [1, 2, 1], [1, 4, 1], [1, 4, 2], [1, 8, 2]], sliding: &[[1, 1, 2], [1, 2, 2]] };
+const FLAT: Menu = Menu {
+    fixed: &[[1, 1, 1], [1, 2, 1], [1, 4, 1], [1, 4, 2], [1, 8, 2]],
+    sliding: &[[1, 1, 1], [1, 2, 1], [1, 1, 2], [1, 2, 2]],
+};
 const DEEP: Menu = Menu {
     fixed: &[[1, 1, 1], [2, 1, 1], [2, 2, 1], [4, 2, 1], [4, 4, 1]],
     sliding: &[[1, 1, 1], [1, 2, 1], [1, 4, 1], [1, 2, 2], [1, 4, 2]],
 };
-const CPU: Menu = Menu { fixed: &[[1, 1, 1], [2, 2, 2], [1, 4, 4]], sliding: &[] };
+const CPU: Menu = Menu::fixed(&[[1, 1, 1], [2, 2, 2], [1, 4, 4]]);
 
 pub struct Direct;
 
