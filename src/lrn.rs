@@ -75,7 +75,7 @@ impl Lrn {
             .operands(&["x", "y", "s", "dy", "dx"], &self.operands(), output)
             .scalars(&["alpha", "beta", "strength", "exponent", "k"], 0)
             .scalar("area", Scalar::Fixed(self.window.area()));
-        vec![operation.stencil(self.window.axes(), reach, device)]
+        operation.stencil(self.window.axes(), reach, device)
     }
 }
 

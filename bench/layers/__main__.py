@@ -4,10 +4,12 @@ PyTorch also gives the float64 results that ours are checked against. On a CPU, 
 """
 
 import argparse
+import contextlib
 import itertools
 import sys
 from collections import Counter
 from fnmatch import fnmatch
+from math import nan
 from statistics import geometric_mean
 
 from .. import data, pytorch, report, runner
@@ -36,7 +38,9 @@ class Bench:
     def run(self, job: Job) -> Result:
         if isinstance(job, LayerJob):
             result = self._layer(job)
-            result.peer_seconds[_PEER] = layers.layer_seconds(job, self.where)
+            # On a CPU, PyTorch lacks some 16-bit layers.
+            with contextlib.suppress(NotImplementedError):
+                result.peer_seconds[_PEER] = layers.layer_seconds(job, self.where)
         else:
             alone = runner.Runner(self.device, [], lambda it: pytorch.exact_samples(it, self.where), {}, False, False)
             result = alone.run(job)
@@ -60,7 +64,7 @@ class Bench:
 
     def layers(self, jobs: Counter[Job]) -> str:
         results = [self.run(job) for job in jobs]
-        ratios = [result.peer_seconds[_PEER] / result.seconds for result in results]
+        ratios = [result.peer_seconds[_PEER] / result.seconds for result in results if result.peer_seconds] or [nan]
         shares = [result.bytes / result.seconds / self.copy_bandwidth for result in results]
         return (
             f"{geometric_mean(ratios):.2f}x {_PEER}, worst {min(ratios):.2f}x; "

@@ -11,6 +11,8 @@
 // `reduce_whole` does everything in one launch, and visits a set again while it is still in registers or caches.
 // Sets too few or too long for that are cut into parts: `reduce_parts`, then `merge_parts`, then `apply_parts`.
 // Rows that do not consist of whole vectors are covered by aligned ones, with the lanes outside left out (MASKED).
+// Where the rows of all sets lie end to end, each of their cells can instead start a column, and `merge_parts` takes
+// the columns of a set for more parts of it (FOLDED).
 //
 // Before it includes this file, an operation defines:
 //
@@ -30,7 +32,7 @@ INLINE void merge(float* state, float count, const float* other, float other_cou
 
 // The axes of the sets, and those within a set. The vectors lie along axis 0.
 #if IN_COLUMNS
-#define SET_AXES 0, INNER_RANK
+#define SET_AXES FOLDED, INNER_RANK
 #define MEMBER_AXES INNER_RANK, RANK
 #define SETS_PER_ITEM WIDTH
 #else
@@ -45,7 +47,8 @@ INLINE void merge(float* state, float count, const float* other, float other_cou
 #define EACH_TURN(turn) UNROLL for (int turn = 0; turn < DEPTH; turn++)
 
 typedef struct {
-    ulong sets;
+    // With FOLDED, a share's set is one of these columns. Otherwise the two are equal.
+    ulong sets, columns;
     // The vectors of a set, and of one part of it.
     ulong visits, part_visits;
     // With MASKED, the length of axis 0 in the space counts vectors, and this counts elements.
@@ -73,9 +76,9 @@ INLINE Share share_of(const Call* call, Division division, uint group) {
     uint own_team = IN_COLUMNS ? item & (teams - 1) : item >> division.team_bits;
     Index set = ((Index)block * teams + own_team) * SETS_PER_ITEM, begin = part * (Index)division.part_visits;
     // A team without a set visits nothing, but must reach the barriers.
-    bool has_set = set < (Index)division.sets;
+    bool has_set = set < (Index)division.columns;
     Share share = {has_set ? set : 0};
-    share.origin = locate(call->space, SET_AXES, share.set);
+    share.origin = FOLDED ? locate(call->space, 0, INNER_RANK, share.set) : locate(call->space, SET_AXES, share.set);
     share.first = begin + member;
     share.end = has_set ? min(begin + (Index)division.part_visits, (Index)division.visits) : 0;
     share.row_length = division.row_length;
@@ -86,7 +89,20 @@ INLINE Share share_of(const Call* call, Division division, uint group) {
     return share;
 }
 
+typedef struct {
+    Index set;
+    uint part;
+} Slot;
+
+// What one of a work-item's states belongs to.
+INLINE Slot slot_of(const Call* call, Share share, int state) {
+    Slot slot = {share.set + state, share.part};
+    if (FOLDED) slot.part = slot.part * share.row_length + take_coordinate(&slot.set, &call->space->axis[0]);
+    return slot;
+}
+
 INLINE Offsets set_origin(const Call* call, Share share, int set) {
+    if (FOLDED) return locate(call->space, SET_AXES, slot_of(call, share, set).set);
     return advance(share.origin, call->space, 0, 1, set);
 }
 
@@ -281,7 +297,8 @@ kernel GROUP_SIZE(GROUP) void reduce_parts(PART_PARAMETERS) {
     condense(&call, share, &progress, board);
     if (!share.leads) return;
     EACH_SET(set) {
-        global float* partial = OPEN(float, partials) + (share.set + set) * (1 + STATE) * division.parts + share.part;
+        Slot slot = slot_of(&call, share, set);
+        global float* partial = OPEN(float, partials) + slot.set * (1 + STATE) * division.parts + slot.part;
         *partial = progress.count;
         EACH_STATE(i) partial[(1 + i) * division.parts] = progress.states[set][i];
     }
@@ -315,8 +332,10 @@ kernel GROUP_SIZE(GROUP) void apply_parts(PART_PARAMETERS) {
     Share share = share_of(&call, division, get_num_groups(0) - 1 - get_group_id(0));
     if (share.first >= share.end) return;
     Progress progress = {{{0}}};
-    global const float* results = OPEN(float, results) + share.set;
-    EACH_SET(set) EACH_CONSTANT(i) progress.constants[set][i] = results[i * division.sets + set];
+    EACH_SET(set) {
+        global const float* results = OPEN(float, results) + slot_of(&call, share, set).set;
+        EACH_CONSTANT(i) progress.constants[set][i] = results[i * division.sets];
+    }
     uint batch_span = DEPTH * share.team;
     progress.after_batch = share.first + DIVIDE_UP(share.end - share.first, batch_span) * batch_span;
     apply_all(&call, share, &progress, false);

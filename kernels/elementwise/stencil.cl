@@ -11,7 +11,9 @@
 
 #include "elementwise/operands.cl"
 
+// The same term: of one cell beyond the line's ends, and of the line's own cells.
 INLINE REAL term(const Call* call, Offsets at);
+INLINE Values terms(const Call* call, Place at);
 INLINE void apply(const Call* call, Place at, Values sums);
 
 #if BEFORE + AFTER <= 16
@@ -20,17 +22,27 @@ INLINE void apply(const Call* call, Place at, Values sums);
 #define UNROLL_WINDOW
 #endif
 
+INLINE void add_term(Lanes* sums, int step, REAL value) {
+    UNROLL for (int lane = 0; lane < WIDTH; lane++) {
+        if (lane - BEFORE <= step && step <= lane + AFTER) sums->lane[lane] += value;
+    }
+}
+
 // Steps back wrap around, which leaves offsets right and puts coordinates out of range. Cells outside read the
 // line's first cell instead of branching, so that all loads can be in flight together.
-INLINE void add_line(const Call* call, Offsets first, Index position, Index length, Lanes* sums) {
-    UNROLL_WINDOW for (int step = -BEFORE; step < WIDTH + AFTER; step++) {
-        bool is_inside = position + step < length;
-        REAL value = term(call, advance(first, call->space, LANE_AXIS, LANE_AXIS + 1, is_inside ? step : 0));
-        value = is_inside ? value : 0;
-        UNROLL for (int lane = 0; lane < WIDTH; lane++) {
-            if (lane - BEFORE <= step && step <= lane + AFTER) sums->lane[lane] += value;
-        }
-    }
+INLINE REAL term_beyond(const Call* call, Offsets first, Index position, Index length, int step) {
+    bool is_inside = position + step < length;
+    REAL value = term(call, advance(first, call->space, LANE_AXIS, LANE_AXIS + 1, is_inside ? step : 0));
+    return is_inside ? value : 0;
+}
+
+INLINE void add_line(const Call* call, Place at, Index position, Index length, Lanes* sums) {
+    UNROLL_WINDOW for (int step = -BEFORE; step < 0; step++)
+        add_term(sums, step, term_beyond(call, at.first, position, length, step));
+    Lanes own = {terms(call, at)};
+    UNROLL for (int step = 0; step < WIDTH; step++) add_term(sums, step, step < at.lanes ? own.lane[step] : 0);
+    UNROLL_WINDOW for (int step = WIDTH; step < WIDTH + AFTER; step++)
+        add_term(sums, step, term_beyond(call, at.first, position, length, step));
 }
 
 kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, ulong lines, ulong length) {
@@ -47,12 +59,12 @@ kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, ulong lines, ulong length
     Lanes sums = {(Values)0};
 #ifdef SIDE_AXIS
     for (int step = -BEFORE; step <= AFTER; step++) {
-        bool is_inside = coordinates[SIDE_AXIS] + step < (Index)space.axis[SIDE_AXIS].length;
-        Offsets first = advance(at.first, &space, SIDE_AXIS, SIDE_AXIS + 1, is_inside ? step : 0);
-        add_line(&call, first, coordinates[LANE_AXIS], is_inside ? length : 0, &sums);
+        if (coordinates[SIDE_AXIS] + step >= (Index)space.axis[SIDE_AXIS].length) continue;
+        Place beside = {advance(at.first, &space, SIDE_AXIS, SIDE_AXIS + 1, step), 0, at.lanes};
+        add_line(&call, beside, coordinates[LANE_AXIS], length, &sums);
     }
 #else
-    add_line(&call, at.first, coordinates[LANE_AXIS], length, &sums);
+    add_line(&call, at, coordinates[LANE_AXIS], length, &sums);
 #endif
     apply(&call, at, sums.vector);
 }

@@ -15,9 +15,7 @@ INLINE Values damping(const Call* call, Values s) { return POWER(s, -call->expon
 
 #ifdef HAS_dx
 
-INLINE float term(const Call* call, Offsets at) {
-    return DIVIDE(read_dy(call, at) * read_y(call, at), read_s(call, at));
-}
+#define TERM(load) DIVIDE(load##_dy(call, at) * load##_y(call, at), load##_s(call, at))
 
 INLINE void apply(const Call* call, Place at, Values sums) {
     Values direct = get_dy(call, at) * damping(call, get_s(call, at));
@@ -27,7 +25,7 @@ INLINE void apply(const Call* call, Place at, Values sums) {
 
 #else
 
-INLINE float term(const Call* call, Offsets at) { return read_x(call, at) * read_x(call, at); }
+#define TERM(load) (load##_x(call, at) * load##_x(call, at))
 
 INLINE void apply(const Call* call, Place at, Values sums) {
     Values x = get_x(call, at), s = call->k + call->strength / call->area * sums;
@@ -38,3 +36,6 @@ INLINE void apply(const Call* call, Place at, Values sums) {
 }
 
 #endif
+
+INLINE float term(const Call* call, Offsets at) { return TERM(read); }
+INLINE Values terms(const Call* call, Place at) { return TERM(get); }

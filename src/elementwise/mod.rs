@@ -1,6 +1,6 @@
 //! The two mechanisms behind every memory-bound operation, maps and reductions, and the copies built on them.
 //!
-//! On a GPU, their plans assume that each operand starts on a multiple of 32 bytes, as buffers and workspace slices do.
+//! On a GPU, their plans assume that each operand starts on a multiple of 64 bytes, as buffers and workspace slices do.
 
 mod copy;
 mod map;

@@ -10,6 +10,9 @@ use crate::runtime::{Capabilities, Launch, Plan, Program};
 /// The most that a work-item adds up one after another. Rounding errors grow with it.
 const LONGEST_RUN: u64 = 256;
 
+/// Longer rows lose little to their ragged ends.
+const LONGEST_FOLDED_ROW: u64 = 1024;
+
 /// Bytes of registers in which a work-item's loads may wait.
 const BATCH_BYTES: u64 = 64;
 
@@ -39,6 +42,7 @@ pub struct Reduction {
 #[derive(Clone, Copy, Pod, Zeroable)]
 struct Division {
     sets: u64,
+    columns: u64,
     visits: u64,
     part_visits: u64,
     row_length: u64,
@@ -58,6 +62,7 @@ struct Teams {
 }
 
 /// A reduction laid out for one device.
+#[derive(Clone)]
 struct Walk<'a> {
     operation: &'a Operation,
     reduction: Reduction,
@@ -69,6 +74,8 @@ struct Walk<'a> {
     width: u64,
     /// The vectors that cover a row, where it does not consist of whole ones.
     masked_row: Option<u64>,
+    /// The columns that make one set, if each cell of a row starts its own. They count as sets until they are merged.
+    folded_row: Option<u64>,
     sets: u64,
     /// The vectors of one set.
     visits: u64,
@@ -78,11 +85,19 @@ impl Operation {
     /// Ways to reduce over the axes for which `is_reduced` holds, likeliest winner first.
     pub fn reduce(&self, is_reduced: impl Fn(usize) -> bool, reduction: Reduction, device: &Capabilities) -> Vec<Plan> {
         let walk = Walk::new(self, is_reduced, reduction, device);
-        let choices = if device.is_cpu { vec![walk.cpu_teams()] } else { walk.gpu_teams() };
-        let mut plans = Vec::from_iter(choices.into_iter().map(|teams| walk.plan(teams)));
+        let mut plans = Vec::from_iter(walk.folded().iter().chain([&walk]).flat_map(Walk::plans));
         plans.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
         plans.dedup_by(|a, b| a.variant == b.variant);
         plans
+    }
+
+    /// Whether rows are contiguous, and every tensor that changes along them lies as the first one does.
+    fn has_rows_alike(&self, space: &Space) -> bool {
+        let strides = &space.axes[0].strides;
+        let is_alike = |(binding, &stride): (&Binding, &u64)| {
+            stride == 0 || binding.tensor.has_layout_of(&self.bindings[0].tensor)
+        };
+        strides[0] == 1 && self.bindings.iter().zip(strides).all(is_alike)
     }
 }
 
@@ -112,17 +127,57 @@ impl<'a> Walk<'a> {
         let aligned = aligned.unwrap_or(1);
 
         // All tensors must be misaligned alike, and end with a whole vector.
-        let moves_alike = |(operand, binding): (usize, &Binding)| {
-            space.axes[0].strides[operand] == 0 || binding.tensor.has_layout_of(leader)
-        };
-        let can_mask = space.axes[0].strides[0] == 1
-            && leader.span().is_multiple_of(widest)
-            && operation.bindings.iter().enumerate().all(moves_alike);
+        let can_mask = operation.has_rows_alike(&space) && leader.span().is_multiple_of(widest);
         let is_masked = can_mask && !device.is_cpu && !in_columns && 2 * aligned < widest && row >= 2 * widest;
         let masked_row = is_masked.then(|| (row + widest - aligned).div_ceil(widest));
         let width = if is_masked { widest } else { aligned };
         let visits = if in_columns { set_size } else { set_size / row * masked_row.unwrap_or(row / width) };
-        Self { operation, reduction, device, space, inner_rank, in_columns, width, masked_row, sets: set_count, visits }
+        let (sets, folded_row) = (set_count, None);
+        Self {
+            operation,
+            reduction,
+            device,
+            space,
+            inner_rank,
+            in_columns,
+            width,
+            masked_row,
+            folded_row,
+            sets,
+            visits,
+        }
+    }
+
+    /// The same work down columns, for short rows that fill no whole vectors, such as batch norm's 7 x 7 planes.
+    fn folded(&self) -> Option<Self> {
+        let [row, rows, sets] = &self.space.axes[..] else { return None };
+        let width = VECTOR_BYTES / self.operation.bindings[0].tensor.data_type().size();
+        let columns = row.length * sets.length;
+        let has_use = !self.device.is_cpu && !self.in_columns && !row.length.is_multiple_of(width);
+        let lies_end_to_end = self.inner_rank == 2 && sets.strides[0] == row.length;
+        let has_vectors = columns.is_multiple_of(width) && rows.strides[0].is_multiple_of(width);
+        let is_short = row.length <= LONGEST_FOLDED_ROW;
+        (has_use && is_short && lies_end_to_end && has_vectors && self.operation.has_rows_alike(&self.space)).then(
+            || Self {
+                space: Space { axes: vec![row.clone(), sets.clone(), rows.clone()] },
+                in_columns: true,
+                width,
+                masked_row: None,
+                folded_row: Some(row.length),
+                sets: columns,
+                visits: rows.length,
+                ..self.clone()
+            },
+        )
+    }
+
+    fn plans(&self) -> Vec<Plan> {
+        let choices = if self.device.is_cpu { vec![self.cpu_teams()] } else { self.gpu_teams() };
+        choices.into_iter().map(|teams| self.plan(teams)).collect()
+    }
+
+    fn is_in_parts(&self, teams: Teams) -> bool {
+        teams.parts > 1 || self.folded_row.is_some()
     }
 
     fn sets_per_item(&self) -> u64 {
@@ -157,7 +212,8 @@ impl<'a> Walk<'a> {
 
     fn gpu_teams(&self) -> Vec<Teams> {
         let board_bytes = 4 * (1 + self.sets_per_item() * self.reduction.state);
-        let largest = if self.device.nvidia.is_some() { 1024 } else { 256 };
+        // Deep batches of narrow loads take more registers than 1024 work-items can have.
+        let largest = if self.device.nvidia.is_some() { 1024 / self.deepest().div_ceil(4).min(2) } else { 256 };
         let largest = group_size(largest.min(self.device.local_bytes / board_bytes).max(1), self.device);
         let usual = largest.min(256);
         // Neighbouring work-items must fill a stretch of memory between them.
@@ -192,7 +248,7 @@ impl<'a> Walk<'a> {
         let lanes = |operand: usize| match self.space.axes[0].strides[operand] {
             _ if self.device.is_cpu => Lanes::AlongRow,
             0 => Lanes::Same,
-            _ if self.masked_row.is_some() => Lanes::Adjacent,
+            _ if self.masked_row.or(self.folded_row).is_some() => Lanes::Adjacent,
             _ if self.space.has_vectors_along(0, operand, self.width) => Lanes::Adjacent,
             _ => Lanes::AlongRow,
         };
@@ -203,7 +259,8 @@ impl<'a> Walk<'a> {
             .flag("APPLIES", self.reduction.applies)
             .flag("IN_COLUMNS", self.in_columns)
             .flag("MASKED", self.masked_row.is_some())
-            .flag("IN_PARTS", teams.parts > 1)
+            .flag("FOLDED", self.folded_row.is_some())
+            .flag("IN_PARTS", self.is_in_parts(teams))
             .flag("SHUFFLES", self.device.nvidia.is_some())
             .define("INNER_RANK", self.inner_rank)
             .define("DEPTH", self.depth(teams))
@@ -217,14 +274,17 @@ impl<'a> Walk<'a> {
         let (parts, blocks) = (self.visits.div_ceil(part_visits), self.blocks(teams));
         let teams = Teams { parts, ..teams };
         let merge_group = group_size(if self.device.is_cpu { 64 } else { 256 }, self.device);
-        let merge_team = parts.next_power_of_two().min(merge_group);
+        let fold = self.folded_row.unwrap_or(1);
+        let (sets, merged_parts) = (self.sets / fold, parts * fold);
+        let merge_team = merged_parts.next_power_of_two().min(merge_group);
         let division = Division {
-            sets: self.sets,
+            sets,
+            columns: self.sets,
             visits: self.visits,
             part_visits,
             row_length: self.space.axes[0].length,
             blocks: blocks as u32,
-            parts: parts as u32,
+            parts: merged_parts as u32,
             team_bits: team.ilog2(),
             merge_bits: merge_team.ilog2(),
         };
@@ -235,15 +295,16 @@ impl<'a> Walk<'a> {
             self.operation.bind(Launch::new(program.clone(), kernel, groups, group), &space).value(division)
         };
 
-        let mut plan = Plan::new(format!("group{group}-team{team}-parts{parts}"));
-        if parts == 1 {
+        let suffix = if self.folded_row.is_some() { "-folded" } else { "" };
+        let mut plan = Plan::new(format!("group{group}-team{team}-parts{parts}{suffix}"));
+        if !self.is_in_parts(teams) {
             plan.launches.push(launch("reduce_whole", blocks, group));
         } else {
             let partials = plan.reserve(4 * self.sets * (1 + self.reduction.state) * parts);
-            let results = plan.reserve(4 * self.sets * self.reduction.constants);
+            let results = plan.reserve(4 * sets * self.reduction.constants);
             let stages = [
                 ("reduce_parts", blocks * parts, group),
-                ("merge_parts", (self.sets * merge_team).div_ceil(merge_group), merge_group),
+                ("merge_parts", (sets * merge_team).div_ceil(merge_group), merge_group),
                 ("apply_parts", blocks * parts, group),
             ];
             for (kernel, groups, group) in stages.into_iter().take(2 + usize::from(self.reduction.applies)) {
@@ -266,8 +327,8 @@ impl<'a> Walk<'a> {
 
         // The second pass finds some of its inputs in registers, and some in the cache at a fraction of the cost.
         let (depth, bytes) = (self.depth(teams) as f64, self.operation.bytes());
-        let held = if teams.parts == 1 { (depth / run).min(1.0) } else { 0.0 };
-        let reuse_distance = if teams.parts == 1 { bytes * resident_groups / groups } else { bytes };
+        let held = if self.is_in_parts(teams) { 0.0 } else { (depth / run).min(1.0) };
+        let reuse_distance = if self.is_in_parts(teams) { bytes } else { bytes * resident_groups / groups };
         let cached = (units * CACHE_PER_UNIT / reuse_distance).min(1.0);
         let read_again = if self.reduction.applies { (1.0 - held) * (1.0 - 0.7 * cached) } else { 0.0 };
         let seconds = (bytes + read_again * input_bytes) / device.bandwidth();
@@ -282,6 +343,12 @@ impl<'a> Walk<'a> {
         let merging = 0.025 * self.reduction.state as f64 * merges / run * (teams.group as f64 / 256.0);
         let stretch = self.vector_bytes() * if self.in_columns { teams.group / teams.team } else { teams.team };
         let scattering = if self.in_columns { 10.0 } else { 20.0 } / stretch as f64;
-        seconds / busy * (1.0 + merging + scattering)
+        // The ends of masked rows are stored an element at a time, and narrow vectors take more instructions.
+        let narrowness = f64::from((VECTOR_BYTES / self.vector_bytes()).ilog2());
+        let raggedness = self.masked_row.map_or(0.45 * narrowness, |vectors| 5.0 / vectors as f64);
+        let raggedness = if self.reduction.applies { raggedness / self.reduction.inputs as f64 } else { 0.0 };
+        // Each column's state is written and read once, and its constants are fetched one by one.
+        let folding = self.folded_row.map_or(0.0, |_| teams.parts as f64 * 6.0 / self.visits as f64 + 0.5 / run);
+        seconds / busy * (1.0 + merging + scattering + folding + raggedness)
     }
 }

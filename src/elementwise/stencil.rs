@@ -2,16 +2,23 @@
 
 use super::operation::Lanes;
 use super::space::Space;
-use super::{Operation, VECTOR_BYTES, group_size};
+use super::{Operation, group_size};
 use crate::runtime::{Capabilities, Launch, Plan};
 
-/// Cells in a line that is not one vector in memory.
-const LINE: u64 = 8;
+/// The cells that a work-item may take. Longer lines share more terms and index arithmetic, but need more registers.
+const LINES: [u64; 3] = [8, 16, 4];
+
+/// How much longer a line takes that is not one vector in memory.
+const SCALAR_HANDICAP: f64 = 1.2;
 
 impl Operation {
     /// Calls the kernel file's `apply` with the sum of its `term` over a window, which reaches `before` and `after`
     /// cells along each of one or two `axes`.
-    pub fn stencil(&self, axes: &[usize], [before, after]: [u64; 2], device: &Capabilities) -> Plan {
+    pub fn stencil(&self, axes: &[usize], reach: [u64; 2], device: &Capabilities) -> Vec<Plan> {
+        LINES.map(|width| self.stencil_by_lines(width, axes, reach, device)).into()
+    }
+
+    fn stencil_by_lines(&self, width: u64, axes: &[usize], [before, after]: [u64; 2], device: &Capabilities) -> Plan {
         let leader = &self.bindings[0].tensor;
         let order = Vec::from_iter(leader.memory_order().into_iter().rev());
         let place = |axis: &usize| order.iter().position(|other| other == axis).expect("the axis exists");
@@ -22,10 +29,9 @@ impl Operation {
         let mut places = Vec::from_iter(axes.iter().map(place));
         places.sort();
         let along = places.pop().expect("a window has an axis");
-        let vector = VECTOR_BYTES / leader.data_type().size();
-        let has_vectors = |operand| !device.is_cpu && space.has_vectors_along(along, operand, vector);
-        let width = if has_vectors(0) { vector } else { LINE };
-        let lanes = |operand| if has_vectors(0) && has_vectors(operand) { Lanes::Adjacent } else { Lanes::AlongRow };
+        let has_vectors = |operand| !device.is_cpu && space.has_vectors_along(along, operand, width);
+        let lanes = |operand| if has_vectors(operand) { Lanes::Adjacent } else { Lanes::AlongRow };
+        let handicap = if has_vectors(0) { 1.0 } else { SCALAR_HANDICAP };
 
         let length = space.axes[along].length;
         let reach = axes.iter().map(|&axis| leader.lengths()[axis].next_power_of_two()).fold(8, u64::max);
@@ -41,6 +47,7 @@ impl Operation {
         space.axes[along].length = length.div_ceil(width);
         let lines = space.elements();
         let launch = self.bind(Launch::new(program, "stencil", lines.div_ceil(group), group), &space);
-        Plan::single("stencil", launch.value(lines).value(length), device.roofline(0.0, self.bytes()))
+        let seconds = device.roofline(0.0, handicap * self.bytes());
+        Plan::single(format!("line{width}"), launch.value(lines).value(length), seconds)
     }
 }

@@ -1,11 +1,12 @@
 use MIOpen::activation::Function;
 use MIOpen::batch_norm::{BatchNorm, Mode, Pass};
+use MIOpen::solver::{Request, candidates};
 use MIOpen::tensor::DataType;
 use MIOpen::verify::{Data, Trial};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::{any_lengths, any_pick, check, check_in_place, floats};
+use super::{any_lengths, any_pick, check, check_in_place, floats, plain_gpu};
 use crate::common::*;
 
 fn scalars([alpha, beta]: [f64; 2]) -> [f64; 9] {
@@ -51,11 +52,22 @@ fn variance_does_not_cancel() {
 
 #[test]
 fn rows_that_straddle_vectors() {
-    for (lengths, data_type, pick) in [([4, 6, 7, 7], DataType::F16, 1), ([2, 2, 75, 75], DataType::F32, 19)] {
+    let own = queue().capabilities();
+    let device = if own.is_cpu { plain_gpu() } else { own.clone() };
+    for (lengths, data_type, is_folded) in [
+        ([4, 6, 7, 7], DataType::F16, false),
+        ([2, 2, 75, 75], DataType::F32, false),
+        ([37, 8, 7, 7], DataType::F16, true),
+        ([1100, 4, 1, 3], DataType::F32, true),
+    ] {
         let x = Layout::ChannelsFirst.tensor(data_type, &lengths);
         for pass in [Pass::Training { running: true, saved: true }, Pass::Backward { dy: x.clone(), saved: true }] {
             let problem = BatchNorm::new(pass, Mode::Spatial, &x, &x, &Mode::Spatial.parameters(&x).unwrap()).unwrap();
-            check(&Trial::new(problem, &scalars([1.5, -0.25]), Data::Uniform, 2), pick);
+            let plans = candidates(&problem, &device, &Request::default()).unwrap();
+            let wanted = plans.iter().filter(|it| it.plan.variant.ends_with("folded") == is_folded);
+            // The larger problems take the plan with the most parts.
+            let chosen = wanted.max_by_key(|it| it.plan.workspace * u64::from(x.elements() > 10_000)).unwrap();
+            check_plan(&Trial::new(problem, &scalars([1.5, -0.25]), Data::Uniform, 2), chosen);
         }
     }
 }

@@ -16,12 +16,14 @@ use proptest::prelude::*;
 
 use crate::common::{STREAM, check_plan, queue};
 
+fn plain_gpu() -> Capabilities {
+    Capabilities { is_cpu: false, nvidia: None, compute_units: 2, max_work_group: 64, ..queue().capabilities().clone() }
+}
+
 /// Checks one plan. Where `pick` is odd it is planned for a plain GPU, so that a CPU tests those kernels too.
 fn check<P: Reference>(trial: &Trial<P>, pick: usize) {
-    let own = queue().capabilities().clone();
-    let plain_gpu = Capabilities { is_cpu: false, nvidia: None, compute_units: 2, max_work_group: 64, ..own.clone() };
-    let mut plans =
-        candidates(&trial.problem, if pick % 2 == 1 { &plain_gpu } else { &own }, &Request::default()).unwrap();
+    let device = if pick % 2 == 1 { plain_gpu() } else { queue().capabilities().clone() };
+    let mut plans = candidates(&trial.problem, &device, &Request::default()).unwrap();
     let mut chosen = plans.swap_remove(pick / 2 % plans.len());
     // Some get the 64-bit indices that only huge tensors would.
     for launch in chosen.plan.launches.iter_mut().filter(|_| pick % 5 == 4) {
