@@ -51,7 +51,8 @@ kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, ulong lines, ulong length
     if (index >= (Index)lines) return;
     Place at = {{{0}}};
     UNROLL for (int axis = 0; axis < RANK; axis++) {
-        coordinates[axis] = take_coordinate(&index, &space.axis[axis]) * (axis == LANE_AXIS ? WIDTH : 1);
+        Index coordinate = axis + 1 == RANK ? index : take_coordinate(&index, &space.axis[axis]);
+        coordinates[axis] = coordinate * (axis == LANE_AXIS ? WIDTH : 1);
         at.first = advance(at.first, &space, axis, axis + 1, coordinates[axis]);
     }
     at.lanes = RAGGED ? min((Index)WIDTH, (Index)length - coordinates[LANE_AXIS]) : WIDTH;

@@ -9,9 +9,26 @@ enum { MAXIMUM, SUM };
 #define START {-FLT_MAX, 0}
 #define MERGES
 
+// What is too small to be normal cannot change a sum of at least 1, and flushing it saves three instructions of four.
+#if NATIVE_EXP
+INLINE float decay_float(float gap) {
+    __asm__("ex2.approx.ftz.f32 %0, %1;" : "=f"(gap) : "f"(gap * -M_LOG2E_F));
+    return gap;
+}
+
+INLINE Values decay_Values(Values gaps) {
+    Lanes lanes = {gaps};
+    EACH_LANE(lane) lanes.lane[lane] = decay_float(lanes.lane[lane]);
+    return lanes.vector;
+}
+#define DECAY(T, gap) decay_##T(gap)
+#else
+#define DECAY(T, gap) exp(-(gap))
+#endif
+
 // Only the smaller side needs rescaling, which takes one exponential.
 #define JOIN(T, state, maximum, sum)                                                                  \
-    T shrink = EXP(-fabs(state[MAXIMUM] - maximum));                                                  \
+    T shrink = DECAY(T, fabs(state[MAXIMUM] - maximum));                                              \
     state[SUM] = maximum > state[MAXIMUM] ? state[SUM] * shrink + sum : sum * shrink + state[SUM];    \
     state[MAXIMUM] = fmax(state[MAXIMUM], maximum)
 

@@ -20,14 +20,15 @@ impl Operation {
 
     fn stencil_by_lines(&self, width: u64, axes: &[usize], [before, after]: [u64; 2], device: &Capabilities) -> Plan {
         let leader = &self.bindings[0].tensor;
-        let order = Vec::from_iter(leader.memory_order().into_iter().rev());
-        let place = |axis: &usize| order.iter().position(|other| other == axis).expect("the axis exists");
-        let alone = |&axis: &usize| self.space(|other| other == axis).axes;
-        let mut space = Space { axes: order.iter().flat_map(alone).collect() };
+        // The window's axes stay whole, and the others merge where they can.
+        let of_window = axes.iter().map(|&axis| (true, self.space(|other| other == axis).axes.remove(0)));
+        let others = self.space(|axis| !axes.contains(&axis)).axes.into_iter().map(|axis| (false, axis));
+        let mut all = Vec::from_iter(of_window.chain(others));
+        all.sort_by_key(|(_, axis)| axis.strides[0]);
+        let mut places = Vec::from_iter((0..all.len()).filter(|&place| all[place].0));
+        let mut space = Space { axes: all.into_iter().map(|(_, axis)| axis).collect() };
 
         // Of two axes, lines follow the outer one, so that neighbouring work-items stay neighbours in memory.
-        let mut places = Vec::from_iter(axes.iter().map(place));
-        places.sort();
         let along = places.pop().expect("a window has an axis");
         let has_vectors = |operand| !device.is_cpu && space.has_vectors_along(along, operand, width);
         let lanes = |operand| if has_vectors(operand) { Lanes::Adjacent } else { Lanes::AlongRow };
