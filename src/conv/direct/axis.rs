@@ -6,7 +6,7 @@ use crate::runtime::Program;
 /// The most cells or pixels that are unrolled along an axis.
 const MOST_CELLS: u64 = 96;
 
-/// Programs are fitted to lengths up to this. Longer ones share programs with their neighbours.
+/// Programs are fitted to images of x up to this length. Longer ones share programs with their neighbours.
 pub const SHORT: u64 = 64;
 
 #[derive(Clone, Copy, Debug)]

@@ -4,12 +4,13 @@
 use super::footprint::{Footprint, SECTOR, WARP, slots_in_warp};
 use super::patch::Patch;
 use super::seating::{STAGING_LOADS, Seating, group_size};
-use super::side::{CHANNEL, Side};
+use super::side::{CHANNEL, COLUMN, Side};
 
-const CYCLES_PER_INSTRUCTION: f64 = 1.3;
-const CYCLES_PER_LINE: f64 = 1.2;
-const SECOND_CACHE_BYTES_PER_CYCLE: f64 = 28.0;
-const WAIT_CYCLES: f64 = 580.0;
+const CYCLES_PER_INSTRUCTION: f64 = 1.4;
+const CYCLES_PER_LINE_LOADED: f64 = 1.1;
+const CYCLES_PER_LINE_STORED: f64 = 3.8;
+const SECOND_CACHE_BYTES_PER_CYCLE: f64 = 23.0;
+const WAIT_CYCLES: f64 = 420.0;
 
 /// A count for one warp.
 #[derive(Clone, Copy, Default)]
@@ -56,7 +57,6 @@ impl<'a> Work<'a> {
         let target_accesses = pixels / (target.column_run * target.channel_run) as f64;
         let weight_reads = patch.weights() as f64 / patch.bundle() as f64;
 
-        let per_element = if problem.data_type().size() == 4 { 0.5 } else { 1.4 };
         let per_access = match (device.is_cpu, patch.is_gradient()) {
             (false, _) => 7.0,
             (true, false) => 3.0 * lanes,
@@ -64,14 +64,16 @@ impl<'a> Work<'a> {
         };
         let scaling = if patch.is_gradient() { 0.0 } else { pixels * lanes };
         let arithmetic = (patch.multiplies() as f64 + 25.0) * passes + scaling;
-        let moves = (cells + pixels) * lanes * per_element + (source_accesses + target_accesses) * per_access;
+        let moves = (cells + pixels) * lanes / 2.0 + (source_accesses + target_accesses) * per_access;
+
+        let loaded_per_wait = if patch.is_gradient() { 50.0 } else { 200.0 };
 
         let planned = patch.planes * rows.pixels * columns.pixels * target.tensor.lengths()[CHANNEL];
         let bytes = problem.bytes() * planned as f64 / target.tensor.elements() as f64;
         Self {
             patch,
-            instructions: Count::each_round(50.0 + arithmetic + moves + weight_reads),
-            waits: Count::each_round(passes * (1.0 + patch.loaded() as f64 / 45.0)),
+            instructions: Count::each_round(30.0 + arithmetic + moves + weight_reads),
+            waits: Count::each_round(passes * (1.0 + patch.loaded() as f64 / loaded_per_wait)),
             source_accesses,
             target_accesses,
             weight_reads,
@@ -89,19 +91,23 @@ impl<'a> Work<'a> {
         self.instructions.once = 60.0;
         if patch.is_gradient() {
             let sums = patch.sums() as f64;
-            self.instructions.once += sums * (7.0 + 60.0 * slots_per_item);
+            self.instructions.once += sums * (14.0 + 65.0 * slots_per_item);
             let additions = seating.teams() as f64 * (sums * slots_per_item).ceil();
-            self.waits.once = (sums / seating.shared_sums() as f64).ceil() + additions / 40.0;
+            self.waits.once = (sums / seating.shared_sums() as f64).ceil() + additions * 12.0 / WAIT_CYCLES;
         } else {
             let stages = patch.terms().div_ceil(seating.staged_terms()) as f64;
             let loads = (patch.weights() as f64 * slots_per_item).ceil();
-            self.instructions.add(if patch.device.is_cpu { 30.0 } else { 70.0 } * loads, stages > 1.0);
-            self.waits.add(0.7 * (loads / STAGING_LOADS as f64).ceil().max(stages), stages > 1.0);
+            self.instructions.add(35.0 * loads, stages > 1.0);
+            self.waits.add(0.5 * (loads / STAGING_LOADS as f64).ceil().max(stages), stages > 1.0);
         }
 
         let (from, to) = (Footprint::of_source(seating), Footprint::of_target(seating));
-        let lines = self.source_accesses * from.lines + self.target_accesses * to.lines;
-        let cycles_per_read = if slots_in_warp(seating) > 1.0 { 4.0 } else { 1.4 };
+        // Stores take longer in the first cache than loads, but nothing waits for them beyond it.
+        let (target_cycles, target_weight) =
+            if patch.is_gradient() { (CYCLES_PER_LINE_LOADED, 1.0) } else { (CYCLES_PER_LINE_STORED, 0.4) };
+        let line_cycles = self.source_accesses * from.lines * CYCLES_PER_LINE_LOADED
+            + self.target_accesses * to.lines * target_cycles;
+        let cycles_per_read = if slots_in_warp(seating) > 1.0 { 4.8 } else { 1.4 };
         // The cache keeps what neighbouring columns share, and some of what rows and slots do.
         let halo = (rows.cells() as f64 / rows.advance() as f64).sqrt();
         let advance = rows.advance() * columns.advance() * patch.passes() * source.channels;
@@ -110,12 +116,14 @@ impl<'a> Work<'a> {
             let (used, touched) = (WARP * side.width() * side.tensor.data_type().size(), footprint.sectors * SECTOR);
             (touched.min(used as f64) * touched).sqrt()
         };
-        let bytes = fresh_accesses * halo * fetched(source, &from) + self.target_accesses * fetched(target, &to);
+        let bytes = fresh_accesses * halo * fetched(source, &from)
+            + target_weight * self.target_accesses * fetched(target, &to);
         let shares = seating.adjacent == WARP && patch.blocks() > patch.groups();
         Self {
-            first_cache_cycles: CYCLES_PER_LINE * lines + self.weight_reads * cycles_per_read,
+            first_cache_cycles: line_cycles + self.weight_reads * cycles_per_read,
             second_cache_bytes: if shares { bytes / (seating.slots as f64).sqrt() } else { bytes },
             resident_groups: seating.resident_groups() as f64,
+            memory_seconds: self.memory_seconds * (1.0 + torn_stores(seating)),
             ..self
         }
     }
@@ -127,7 +135,7 @@ impl<'a> Work<'a> {
         let sweep = self.sweep_seconds(per_unit, (per_unit / self.resident_groups).ceil(), seating.rounds as f64);
         match seating.patch_sets() {
             sets if self.patch.is_gradient() && sets > 1 => {
-                sweep + device.roofline(0.0, 10.0 * (sets * problem.tensors()[1].elements()) as f64)
+                sweep + device.roofline(0.0, 28.0 * (sets * problem.tensors()[1].elements()) as f64)
             }
             _ => sweep,
         }
@@ -155,7 +163,7 @@ impl<'a> Work<'a> {
         }
         let warps = groups * group_size(device).div_ceil(WARP) as f64;
         let warps_per_cycle = device.flops() / (device.clock_hz * (2 * WARP * device.compute_units) as f64);
-        let life = WAIT_CYCLES * waits + 0.9 * instructions + 0.35 * rounds * self.first_cache_cycles;
+        let life = WAIT_CYCLES * waits + 1.9 * instructions + 0.6 * rounds * self.first_cache_cycles;
         let limits = [
             warps * instructions * CYCLES_PER_INSTRUCTION / warps_per_cycle,
             warps * rounds * self.first_cache_cycles,
@@ -165,6 +173,22 @@ impl<'a> Work<'a> {
         ];
         let slowest = limits.iter().map(|limit| limit.powi(4)).sum::<f64>().sqrt().sqrt();
         // The last groups finish on a device that is mostly idle.
-        device.launch_seconds() + (slowest + 0.08 * life) / device.clock_hz
+        let tail = 0.065 * life;
+        // The compiler gives up on loading early as registers run short.
+        let crowding = if patch.is_gradient() { 0 } else { patch.live_values().saturating_sub(80) };
+        device.launch_seconds() + (slowest + tail) * (1.0 + crowding as f64 / 560.0) / device.clock_hz
     }
+}
+
+/// The extra share of the memory's time that it takes if groups store parts of a pixel that end inside sectors.
+fn torn_stores(seating: &Seating) -> f64 {
+    let patch @ Patch { problem, device, target, .. } = seating.patch;
+    let size = problem.data_type().size();
+    let (part, pixel) = (seating.slots * target.channels * target.lanes * size, target.tensor.strides()[COLUMN] * size);
+    let is_torn = part < pixel && !(part | pixel).is_multiple_of(SECTOR as u64);
+    if !is_torn || device.is_cpu || patch.is_gradient() || !target.is_channels_last() {
+        return 0.0;
+    }
+    let stored = (target.tensor.elements() * size) as f64 / problem.bytes();
+    7.0 * stored / (part as f64).max(SECTOR).sqrt()
 }

@@ -24,8 +24,10 @@ const MOST_CHANNELS: u64 = 32;
 
 /// Bounds the time that planning takes.
 const MOST_SEATED: usize = 48;
+/// How many times the best estimate another may be.
+const WORTH_MEASURING: f64 = 1.25;
 const MOST_PROGRAMS: usize = 4;
-const SEATINGS_PER_PROGRAM: usize = 3;
+const SEATINGS_PER_PROGRAM: usize = 2;
 
 pub struct Direct {
     pub id: u64,
@@ -71,18 +73,26 @@ impl Direct {
         bounds.sort_by(|a, b| a.1.total_cmp(&b.1));
         let reduction = if self.splits { patches.first().map_or(0.0, |it| it.device.launch_seconds()) } else { 0.0 };
 
-        let mut best: Vec<(&Patch, f64)> = Vec::new();
+        let mut ranked: Vec<(&Patch, f64)> = Vec::new();
         for (index, least) in bounds.into_iter().take(MOST_SEATED) {
-            if best.get(MOST_PROGRAMS - 1).is_some_and(|last| last.1 <= least + reduction) {
+            if ranked.first().is_some_and(|first| least + reduction > WORTH_MEASURING * first.1) {
                 break;
             }
             let patch = &patches[index];
             if Seating::shapes(patch).any(|shape| shape.in_rounds(self.splits).next().is_some()) {
                 let seconds = self.seatings(&typical[index]).map(|it| it.1).fold(f64::INFINITY, f64::min);
-                best.insert(best.partition_point(|it| it.1 <= seconds), (patch, seconds));
+                ranked.insert(ranked.partition_point(|it| it.1 <= seconds), (patch, seconds));
             }
         }
-        best.into_iter().take(MOST_PROGRAMS).map(|it| it.0).collect()
+        // The estimates compare patches of different sizes worst, so the runners-up differ in size.
+        let size = |patch: &Patch| patch.multiplies().ilog2();
+        let mut best: Vec<&Patch> = Vec::new();
+        for (patch, _) in ranked {
+            if best.len() < 2 || best.len() < MOST_PROGRAMS && best.iter().all(|other| size(other) != size(patch)) {
+                best.push(patch);
+            }
+        }
+        best
     }
 
     /// With the seconds that each takes.

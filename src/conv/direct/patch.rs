@@ -75,7 +75,9 @@ impl<'a> Patch<'a> {
     /// The same patch on a layer that stands for all those of nearby sizes.
     pub fn at_typical_size(&self) -> Self {
         let typical = |length: u64| if length > SHORT { 1 << ((length - 1).ilog2() | 1) } else { length };
-        let [rows, columns] = [self.rows, self.columns].map(|axis| axis.covering(typical(axis.pixels)));
+        let [_, height, width] = self.problem.axes();
+        let [rows, columns] = [(self.rows, height.input), (self.columns, width.input)]
+            .map(|(axis, input)| if input > SHORT { axis.covering(typical(input).div_ceil(axis.up)) } else { axis });
         Self { rows, columns, planes: typical(self.planes), ..*self }
     }
 
@@ -85,7 +87,7 @@ impl<'a> Patch<'a> {
         let most_sums = if self.device.is_cpu { 2 * MOST_SUMS } else { MOST_SUMS };
         self.sums() / self.lanes * unit <= most_sums
             && (1..=most_multiplies).contains(&(self.multiplies() / if self.device.is_cpu { self.lanes } else { 1 }))
-            && (self.device.is_cpu || self.sums() + self.live_operands() <= MOST_LIVE_VALUES)
+            && (self.device.is_cpu || self.live_values() <= MOST_LIVE_VALUES)
     }
 
     pub fn is_gradient(&self) -> bool {
@@ -160,18 +162,23 @@ impl<'a> Patch<'a> {
         rows.cells() * columns.cells() * source.channels * source.lanes + pixels
     }
 
-    /// The registers that loaded elements need at least.
-    fn live_operands(&self) -> u64 {
+    /// The registers that the sums and the loaded elements need at least.
+    pub fn live_values(&self) -> u64 {
         let Self { rows, source, .. } = self;
-        match self.is_gradient() {
-            true => self.loaded() * (source.width() * self.problem.data_type().size()).div_ceil(4) / source.width(),
-            false => self.loaded() / rows.cells() * (rows.patch / rows.down + 1).min(rows.cells()) + 16,
-        }
+        let operands = if self.is_gradient() {
+            // They stay packed until they are used.
+            self.loaded() * (source.width() * self.problem.data_type().size()).div_ceil(4) / source.width()
+        } else {
+            let live_rows = rows.patch / rows.down * rows.up.min(rows.taps - 1).max(1) + 1;
+            self.loaded() / rows.cells() * live_rows.min(rows.cells())
+        };
+        self.sums() + operands
     }
 
     /// A guess at the compiler's count.
     pub fn registers(&self) -> u64 {
-        (32 + (3 * self.sums() + self.loaded()) / 2).min(255)
+        let operands = if self.is_gradient() { 0.4 } else { 0.5 } * self.loaded() as f64;
+        (32 + 3 * self.sums() / 2 + operands as u64).min(255)
     }
 
     pub fn program(&self, file: &'static str) -> Program {
@@ -225,7 +232,7 @@ fn cpu_blocks<'a>(
 fn useful_axes(along: SpatialAxis, is_backward: bool, may_spread: bool) -> Vec<Axis> {
     let axis = |side| Axis::new(along, is_backward, side, may_spread || side == 1);
     // Seven is for the small images of which it is a factor.
-    let suits = |axis: &Axis| axis.patch != 7 * axis.down || axis.pixels < SHORT && axis.pixels.is_multiple_of(7);
+    let suits = |axis: &Axis| axis.patch != 7 * axis.down || along.input <= SHORT && axis.pixels.is_multiple_of(7);
     let mut axes: Vec<_> = SIDES.into_iter().filter_map(axis).filter(suits).collect();
     // A longer patch that makes as many patches only computes more past the edge, unless it makes wider vectors.
     axes.dedup_by(|longer, shorter| longer.patches == shorter.patches && shorter.patch != 7 * shorter.down);

@@ -13,6 +13,8 @@ pub const COLUMN: usize = 4;
 pub struct Side<'a> {
     pub operand: usize,
     pub tensor: &'a Tensor,
+    /// Whether the layer's rows are longer than [`SHORT`].
+    is_wide: bool,
     /// Adjacent channels that go through one vector. The counts below take them as one channel.
     pub lanes: u64,
     pub group_channels: u64,
@@ -27,7 +29,8 @@ impl<'a> Side<'a> {
     pub fn new(problem: &'a Convolution, operand: usize) -> Self {
         let tensor = &problem.tensors()[operand];
         let group_channels = tensor.lengths()[CHANNEL] / problem.groups();
-        Self { operand, tensor, lanes: 1, group_channels, channels: 1, column_run: 1, channel_run: 1 }
+        let is_wide = problem.axes()[2].input > SHORT;
+        Self { operand, tensor, is_wide, lanes: 1, group_channels, channels: 1, column_run: 1, channel_run: 1 }
     }
 
     /// The lanes divide a group's channels, unless it has only one.
@@ -43,7 +46,7 @@ impl<'a> Side<'a> {
     pub fn in_runs(self, advance: u64) -> Self {
         let channel_run = self.run_along(CHANNEL, self.channels);
         // Pairs would gain too little to be worth a program of their own.
-        let is_barely_aligned = self.tensor.lengths()[COLUMN] > SHORT && self.run_along(COLUMN, 0) < 4;
+        let is_barely_aligned = self.is_wide && self.run_along(COLUMN, 0) < 4;
         let column_run = if channel_run > 1 || is_barely_aligned { 1 } else { self.run_along(COLUMN, advance) };
         Self { column_run, channel_run, ..self }
     }
