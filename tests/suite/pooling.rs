@@ -1,5 +1,7 @@
 //! Every pooling solver against the reference.
 
+use std::collections::HashSet;
+
 use MIOpen::pooling::{Direction, IndexMode, Indices, Mode, Pooling, Window};
 use MIOpen::runtime::Capabilities;
 use MIOpen::solver::{Candidate, Problem, Request, candidates};
@@ -9,6 +11,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use crate::common::{Layout, any_blend, any_float_type, any_layouts, check_plan, for_all, queue};
+use crate::devices::h100;
 
 #[derive(Clone, Debug)]
 pub struct Layer {
@@ -292,4 +295,23 @@ fn an_input_may_overlap_itself() {
     let windows = [Window { size: 2, ..Window::UNIT }, Window { size: 20, ..Window::UNIT }];
     let problem = Pooling::new(Direction::Forward, Mode::Max, [&x, &y], &windows, None).unwrap();
     check(&Trial::new(problem, &[1.0, 0.0], Data::Uniform, 0), 0);
+}
+
+#[test]
+fn a_hundred_widths_need_at_most_four_programs() {
+    for layout in [Layout::ChannelsFirst, Layout::ChannelsLast] {
+        for window in [[2, 0, 2], [3, 1, 2], [3, 1, 1], [5, 2, 1]] {
+            for (direction, channels) in [(Direction::Forward, 64), (Direction::Backward, 64), (Direction::Forward, 3)]
+            {
+                let programs = |width| {
+                    let layer =
+                        Layer { layouts: [layout; 3], ..Layer::new(Mode::Max, &[8, channels, 96, width], window) };
+                    let chosen = candidates(&layer.problem(direction), &h100(), &Request::default()).unwrap().remove(0);
+                    chosen.plan.launches.into_iter().map(|launch| launch.program)
+                };
+                let count = (100..200).flat_map(programs).collect::<HashSet<_>>().len();
+                assert!(count <= 4, "{count} programs for {direction:?}, {layout:?}, {channels} channels, {window:?}");
+            }
+        }
+    }
 }
