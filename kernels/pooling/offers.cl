@@ -12,10 +12,6 @@ typedef struct {
     Values at[LAYERS][TARGETS(MIDDLE)][TARGETS(x)];
 } Partials;
 
-// Small numbers are equal if they are equal as halves, and NVIDIA compares two of those with one instruction.
-#define IS_BYTE_u8 1
-#define PAIRED_CODES (NVIDIA_ARCH >= 80 && LANES > 1 && !IMAGE_INDICES && PASTE(IS_BYTE_, INDEX_TYPE))
-
 // Paired codes fill half of the lanes, two to each.
 INLINE Codes codes_of(LoadedIndices indices) {
 #if LANES == 1
@@ -23,8 +19,8 @@ INLINE Codes codes_of(LoadedIndices indices) {
 #elif PAIRED_CODES
     Codes codes = 0;
     EACH(pair, LANES / 2) {
-        uint word = LANES == 2 ? LANE(ushort, indices, 0) : LANE(uint, indices, pair / 2);
-        __asm__("prmt.b32 %0, %1, 0, %2;" : "=r"(LANE(uint, codes, pair)) : "r"(word), "r"(pair % 2 ? 0x4342 : 0x4140));
+        uint word = LANE(uint, indices, pair / 2), bytes = pair % 2 ? 0x4342 : 0x4140;
+        __asm__("prmt.b32 %0, %1, 0, %2;" : "=r"(LANE(uint, codes, pair)) : "r"(word), "r"(bytes));
     }
     return codes;
 #else
@@ -78,8 +74,8 @@ INLINE void pool_layer(Geometry g, Tile tile, int layer, const Layer* sources, P
 INLINE Cell result_at(const Partials* partials, int o, int m, int x) { return (Cell){partials->at[o][m][x], (Codes)(0)}; }
 
 INLINE void keep_overlap(Geometry g, Partials* partials) {
-    EACH_TARGET(KEPT) partials->at[o][m][x] = partials->at[TARGETS(OUTER) + o][m][x];
-    EACH_TARGET(TARGETS(OUTER)) partials->at[KEPT + o][m][x] = 0;
+    EACH_TARGET(KEPT) partials->at[o][m][x] = partials->at[o + 1][m][x];
+    EACH_TARGET(1) partials->at[KEPT][m][x] = 0;
 }
 
 #endif

@@ -9,11 +9,7 @@ INLINE void write_round(Geometry g, Tile tile, const Partials* partials) {
 
 #if SLIDING
 
-// The rounds before the first, which only gather what it keeps.
-#define RUN_UP DIVIDE_UP(KEPT, STEPS(OUTER))
-
-INLINE Tile advanced(Tile tile, int rounds) {
-    int layers = rounds * STEPS(OUTER);
+INLINE Tile advanced(Tile tile, int layers) {
     tile.first_source.OUTER += layers;
     tile.first_target.OUTER += layers;
     tile.sources += layers * (long)tile.source_strides.OUTER;
@@ -22,39 +18,28 @@ INLINE Tile advanced(Tile tile, int rounds) {
     return tile;
 }
 
-// The layers from `first` up to `end`.
-typedef struct {
-    int first, end;
-} Span;
-
-// Whether the `o`th layer that a round does not keep from the last is among `sources`.
-INLINE bool is_needed(Span sources, Tile tile, int o) {
-    return (uint)(tile.first_source.OUTER + KEPT + o - sources.first) < (uint)max(sources.end - sources.first, 0);
-}
-
-INLINE void read_round(Geometry g, Tile tile, Span sources, Layer* layers) {
-    EACH(o, STEPS(OUTER)) if (is_needed(sources, tile, o)) read_layer(g, tile, KEPT + o, layers + o);
-}
+// Whether the last layer of a round's sources, which is the one that it reads, lies between 0 and `end`.
+INLINE bool has_layer(Tile tile, int end) { return (uint)(tile.first_source.OUTER + KEPT) < (uint)max(end, 0); }
 
 INLINE void pool_tile(Geometry g, Tile tile) {
-    int length = tile.rounds * STEPS(OUTER);
-    Span sources = {max(tile.first_source.OUTER, 0), min(tile.first_source.OUTER + KEPT + length, g.SOURCE_LENGTHS.OUTER)};
-    Span targets = {tile.first_target.OUTER, min(tile.first_target.OUTER + length, g.TARGET_LENGTHS.OUTER)};
-    Layer layers[STEPS(OUTER)];
+    int first_target = tile.first_target.OUTER, end_target = min(first_target + tile.rounds, g.TARGET_LENGTHS.OUTER);
+    int end_source = min(tile.first_source.OUTER + KEPT + tile.rounds, g.SOURCE_LENGTHS.OUTER);
+    Layer layer;
     Partials partials;
+    clear_layer(&layer);
     clear_partials(&partials);
-    EACH(o, STEPS(OUTER)) clear_layer(layers + o);
-    tile = advanced(tile, -RUN_UP);
-    read_round(g, tile, sources, layers);
-    NO_UNROLL for (; tile.first_target.OUTER < targets.end; tile = advanced(tile, 1)) {
-        EACH(o, STEPS(OUTER)) {
-            if (is_needed(sources, tile, o)) pool_layer(g, tile, KEPT + o, layers + o, &partials);
-            else skip_layer(KEPT + o, &partials);
-        }
+    // The rounds before the first only gather what it keeps.
+    tile = advanced(tile, -KEPT);
+    if (has_layer(tile, end_source)) read_layer(g, tile, KEPT, &layer);
+    NO_UNROLL while (tile.first_target.OUTER < end_target) {
+        if (has_layer(tile, end_source)) pool_layer(g, tile, KEPT, &layer, &partials);
+        else skip_layer(KEPT, &partials);
         // The next round's loads are in flight while this one finishes.
-        read_round(g, advanced(tile, 1), sources, layers);
-        if (tile.first_target.OUTER >= targets.first) write_round(g, tile, &partials);
+        Tile next = advanced(tile, 1);
+        if (has_layer(next, end_source)) read_layer(g, next, KEPT, &layer);
+        if (tile.first_target.OUTER >= first_target) write_round(g, tile, &partials);
         keep_overlap(g, &partials);
+        tile = next;
     }
 }
 

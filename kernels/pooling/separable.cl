@@ -48,8 +48,7 @@ INLINE void pool_layer(Geometry g, Tile tile, int layer, const Layer* sources, P
 INLINE Cell result_at(const Partials* partials, int o, int m, int x) { return POOL_LINE(OUTER, o, partials->at[m][x]); }
 
 INLINE void keep_overlap(Geometry g, Partials* partials) {
-    uint origin = code_of(g, CELL(STEPS(OUTER), 0, 0));
-    EACH_TARGET(KEPT) partials->at[m][x][o] = recoded(partials->at[m][x][STEPS(OUTER) + o], origin);
+    EACH_TARGET(KEPT) partials->at[m][x][o] = recoded(partials->at[m][x][o + 1], code_of(g, CELL(1, 0, 0)));
 }
 
 #endif

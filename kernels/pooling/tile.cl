@@ -6,8 +6,8 @@
 //              targets    0    1                    targets  0 1 2 3
 //
 // The box is a stack of layers along its outer axis, which is z, or y if there is no depth. Where the stride
-// along that axis is 1, the box may slide: each round keeps what it shares with the next, so a long run of targets
-// needs few registers and repeats no work.
+// along that axis is 1, a box of one step may slide: each round keeps what it shares with the next, so a long run of
+// targets needs few registers and repeats no work.
 //
 //   SIZE_x, STRIDE_x   the window, and likewise for y and z
 //   STEPS_x            how many strides a round spans
@@ -105,13 +105,22 @@ INLINE int3 spatial(Strides strides) { return (int3)((int)strides.x, (int)stride
 
 #define AT(pointer, at, strides) ((pointer) + ((at).z * (strides).z + (at).y * (strides).y) + (at).x * (strides).x)
 
-// A lone index is widened as it is loaded, which costs nothing.
-#if LANES == 1
+// Small numbers are equal if they are equal as halves, and NVIDIA compares two of those with one instruction.
+#define IS_BYTE_u8 1
+#define PAIRED_CODES (NVIDIA_ARCH >= 80 && LANES > 1 && !IMAGE_INDICES && PASTE(IS_BYTE_, INDEX_TYPE))
+
+// Indices that do not fill a register are widened by their load. Any other instruction would wait for that load.
+#if LANES == 1 || (LANES == 2 && PAIRED_CODES)
 typedef uint LoadedIndices;
 #define NO_INDICES UINT_MAX
 #else
 typedef PackedIndices LoadedIndices;
 #define NO_INDICES 0
+#endif
+#if LANES == 2 && PAIRED_CODES
+#define READ_INDICES(from) (*(global const ushort*)(from))
+#else
+#define READ_INDICES(from) READ(INDEX_TYPE, from)
 #endif
 
 // A source as it was loaded. Only the gradient of a maximum has indices.
@@ -137,7 +146,7 @@ INLINE void read_layer(Geometry g, Tile tile, int o, Layer* layer) {
         int3 at = CELL(o, m, x);
         if (!is_within((tile.first_source + at) * is_checked, lengths)) continue;
         layer->at[m][x].values = READ(TYPE, AT(tile.sources, at, tile.source_strides));
-        if (IS_MAX && BACKWARD) layer->at[m][x].indices = READ(INDEX_TYPE, AT(tile.indices, at, tile.index_strides));
+        if (IS_MAX && BACKWARD) layer->at[m][x].indices = READ_INDICES(AT(tile.indices, at, tile.index_strides));
     }
 }
 

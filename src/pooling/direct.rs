@@ -7,12 +7,10 @@ use crate::runtime::{Capabilities, Launch, Plan};
 use crate::solver::{Refusal, Solver, needs};
 
 // The tiles to choose from. Columns suit a GPU, whose neighbouring items share the cells of a row through the cache.
-const FLAT: Menu = Menu {
-    fixed: &[[1, 1, 1], [1, 2, 1], [1, 4, 1], [1, 4, 2], [1, 8, 2]],
-    sliding: &[[1, 1, 1], [1, 2, 1], [1, 1, 2], [1, 2, 2]],
-};
+const FLAT: Menu =
+    Menu { fixed: &[[1, 1, 1], [1, 2, 1], [1, 4, 1], [1, 4, 2]], sliding: &[[1, 1, 1], [1, 1, 2], [1, 1, 4]] };
 const DEEP: Menu = Menu {
-    fixed: &[[1, 1, 1], [2, 1, 1], [2, 2, 1], [4, 2, 1], [4, 4, 1]],
+    fixed: &[[1, 1, 1], [2, 1, 1], [2, 2, 1]],
     sliding: &[[1, 1, 1], [1, 2, 1], [1, 4, 1], [1, 2, 2], [1, 4, 2]],
 };
 const CPU: Menu = Menu::fixed(&[[1, 1, 1], [2, 2, 2], [1, 4, 4]]);
@@ -44,11 +42,10 @@ impl Solver<Pooling> for Direct {
             tiles = Ok([tiles.unwrap_or_default(), narrower].concat());
         }
         let likeliest = |tile: Tile| {
-            let mut plans = Vec::from_iter(tile.slides().into_iter().flat_map(|tile| plan(&shape, tile, device)));
-            plans.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-            plans.into_iter().take(2)
+            let plans = tile.slides().into_iter().flat_map(|tile| plan(&shape, tile, device));
+            plans.min_by(|a, b| a.seconds.total_cmp(&b.seconds))
         };
-        let plans = Vec::from_iter(tiles?.into_iter().flat_map(likeliest));
+        let plans = Vec::from_iter(tiles?.into_iter().filter_map(likeliest));
         needs(!plans.is_empty(), "there are 2^31 tiles or more").map(|()| plans)
     }
 }
@@ -78,20 +75,20 @@ fn instructions(tile: Tile) -> f64 {
 fn gpu_seconds(shape: &Shape, tile: Tile, count: f64, device: &Capabilities) -> f64 {
     let (items_each, access) = (count / device.compute_units as f64, (tile.lanes * shape.element_bytes()) as f64);
     // Compilers load much of a fixed tile early.
-    let early_loads = 0.34 * volume(tile.sources()) * (access / 4.0).ceil();
+    let early_loads = 0.5 * volume(tile.sources()) * (access / 4.0).ceil();
     let registers =
-        if tile.is_sliding() { 35.0 + tile.registers() } else { 88.0 + 1.7 * tile.registers() + early_loads };
+        if tile.is_sliding() { 35.0 + tile.registers() } else { 86.0 + 1.27 * tile.registers() + early_loads };
     let registers = registers.min(255.0);
 
     // In cycles. The last items run while the device empties.
-    let issue = items_each * instructions(tile) / 144.0;
-    let lifetime = 1170.0 * tile.trips() as f64 + 4.6 * instructions(tile);
-    let waiting = ((items_each * registers / UNIT_REGISTERS).max(1.0) + 0.27) * lifetime;
+    let issue = items_each * instructions(tile) / 128.0;
+    let lifetime = 1000.0 * tile.trips() as f64 + 4.3 * instructions(tile);
+    let waiting = ((items_each * registers / UNIT_REGISTERS).max(1.0) + 0.17) * lifetime;
 
     // Narrow accesses keep too few bytes in flight, and so do the few items that fit beside many registers.
-    let waste = 0.81 + 0.33 / access + (registers / 730.0).powi(2) + if tile.is_sliding() { 0.14 } else { 0.0 };
+    let waste = 0.83 + 0.67 / access + (registers / 640.0).powi(2) + if tile.is_sliding() { 0.26 } else { 0.0 };
     let [read, written] = access_footprints(shape, tile);
-    let from_cache = 0.033 * read * volume(tile.sources()) + 1.4 * (written - access) * volume(tile.targets());
+    let from_cache = 0.015 * read * volume(tile.sources()) + 0.6 * (written - access) * volume(tile.targets());
     let memory = (waste * shape.problem.bytes() + count * from_cache) / device.bandwidth();
     device.launch_seconds() + overlapped([issue / device.clock_hz, waiting / device.clock_hz, memory])
 }

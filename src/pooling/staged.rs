@@ -15,19 +15,8 @@ const LONG_ROW_BYTES: u64 = 1536;
 
 // The tiles to choose from. Odd widths keep neighbouring items in different banks.
 const FLAT: Menu = Menu::fixed(&[[1, 1, 1], [1, 7, 1], [1, 2, 3], [1, 4, 3], [1, 5, 5]]);
-const DEEP: Menu = Menu::fixed(&[
-    [1, 1, 1],
-    [1, 4, 1],
-    [1, 7, 1],
-    [1, 2, 3],
-    [2, 2, 1],
-    [2, 4, 1],
-    [2, 2, 3],
-    [2, 4, 3],
-    [4, 1, 1],
-    [2, 7, 1],
-    [4, 4, 1],
-]);
+const DEEP: Menu =
+    Menu::fixed(&[[1, 1, 1], [1, 4, 1], [1, 7, 1], [1, 2, 3], [2, 2, 1], [2, 4, 1], [2, 2, 3], [4, 1, 1]]);
 const SIDEWAYS: Menu = Menu::fixed(&[[1, 3, 1], [4, 1, 1], [4, 3, 1]]);
 
 // A compute unit, as the estimates see it.

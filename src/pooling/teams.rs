@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::Pooling;
-use super::shape::{COORDINATE_LIMIT, Grid, Shape, group_items, seconds};
+use super::shape::{COORDINATE_LIMIT, Grid, Shape, group_items, overlapped, seconds};
 use crate::runtime::{Capabilities, Divisor, Launch, Location, Plan};
 use crate::solver::{Refusal, Solver, needs};
 
@@ -125,6 +125,10 @@ impl<'a> Work<'a> {
         let adjacent = (neighbours * self.lanes * shape.element_bytes()) as f64;
         let waste = if device.is_cpu { 1.0 } else { 1.05 + 8.0 / adjacent };
         let busy = windows.next_multiple_of(self.items / members) * members * parts;
-        seconds(device, busy, instructions, waste * shape.problem.bytes())
+        let working = seconds(device, busy, instructions, waste * shape.problem.bytes()) - device.launch_seconds();
+        // An item of a GPU waits for each batch before it loads the next.
+        let waves = (busy as f64 / (1536 * device.compute_units) as f64).max(1.0);
+        let waiting = if device.is_cpu { 0.0 } else { waves * chunks / BATCH as f64 * 1800.0 / device.clock_hz };
+        device.launch_seconds() + overlapped([working, waiting])
     }
 }

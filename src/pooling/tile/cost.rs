@@ -19,7 +19,7 @@ impl Tile<'_> {
             let layers = sources[outer] * if is_offered { 1 } else { words };
             let bytes = self.shape.element_bytes() + if is_offered { self.shape.index_bytes() } else { 0 };
             let source = if self.is_cpu { 1.0 } else { (self.lanes * bytes).div_ceil(4) as f64 };
-            let loaded = (self.fresh_layers() * sources[1 - outer] * row) as f64 * source;
+            let loaded = (sources[1 - outer] * row) as f64 * source;
             return loaded + (layers * targets[1 - outer] * width) as f64 * self.cell_registers();
         }
         let cells = if is_offered {
@@ -37,7 +37,7 @@ impl Tile<'_> {
     /// The length of its code, which a sliding tile runs once for each trip.
     pub(super) fn round_instructions(&self) -> f64 {
         let [layer, writing] = self.round().layer_and_writing_instructions(self.is_sliding());
-        self.fresh_layers() as f64 * layer + writing
+        writing + layer * if self.is_sliding() { 1.0 } else { self.sources()[self.outer()] as f64 }
     }
 
     /// What an item runs to pool it, once it knows where it is.
@@ -61,8 +61,8 @@ impl Tile<'_> {
         let (mut read, mut write) = (if is_sliding { 3.0 } else { 3.0 + lanes / 4.0 }, 4.0 + lanes + conversion / 2.0);
         *(if self.is_packed_max { &mut write } else { &mut read }) += conversion;
         let [across, along] = if has_indices && shape.is_backward() {
-            read += 2.0 + lanes / 2.0;
-            let layers = if is_sliding { self.steps[outer] } else { sources[outer] };
+            read += lanes / 2.0 + if is_sliding { 6.0 } else { 2.0 };
+            let layers = if is_sliding { 1 } else { sources[outer] };
             let per_offer = if lanes > 1.0 && shape.index_bytes() == 1 { 1.5 } else { 2.0 };
             [per_offer * volume(self.along(|axis, steps| axis.size * steps)) / layers as f64, 0.0]
         } else {

@@ -19,6 +19,7 @@ const CPU_LIMITS: (f64, f64) = (500.0, 64.0);
 /// The steps of the tiles that a solver chooses from.
 pub struct Menu {
     pub fixed: &'static [[u64; 3]],
+    /// These take one step along the outer axis.
     pub sliding: &'static [[u64; 3]],
 }
 
@@ -112,14 +113,9 @@ impl<'a> Tile<'a> {
         Self { rounds: None, ..*self }
     }
 
-    /// The layers of sources that each round reads.
-    fn fresh_layers(&self) -> u64 {
-        (if self.is_sliding() { self.steps } else { self.sources() })[self.outer()]
-    }
-
     /// The rounds, and those before them that only gather.
     pub fn trips(&self) -> u64 {
-        self.sources()[self.outer()].div_ceil(self.fresh_layers())
+        if self.is_sliding() { self.sources()[self.outer()] } else { 1 }
     }
 
     fn along(&self, length: impl Fn(Axis, u64) -> u64) -> [u64; 3] {
