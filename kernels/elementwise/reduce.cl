@@ -8,7 +8,8 @@
 //      | 0 | 1 | 2 | 3 | 0 | 1 | 2 |  set 1      |  0 |  0 |  0 |  0 |      In columns, each lane is a set.
 //      +---------------------------+             +----+----+----+----+
 //
-// `reduce_whole` does everything in one launch, and visits a set again while it is still in registers or caches.
+// `reduce_whole` does everything in one launch, and visits a set again while it is still at hand: the last batch in
+// registers, the first SHELVES batches in local memory, and the rest perhaps in caches.
 // Sets too few or too long for that are cut into parts: `reduce_parts`, then `merge_parts`, then `apply_parts`.
 // Rows that do not consist of whole vectors are covered by aligned ones, with the lanes outside left out (MASKED).
 // Where the rows of all sets lie end to end, each of their cells can instead start a column, and `merge_parts` takes
@@ -65,7 +66,7 @@ typedef struct {
     Index set;
     Offsets origin;
     Index first, end, row_length;
-    uint team, team_step, part;
+    uint team, team_bits, team_step, part;
     bool leads;
 } Share;
 
@@ -83,6 +84,7 @@ INLINE Share share_of(const Call* call, Division division, uint group) {
     share.end = has_set ? min(begin + (Index)division.part_visits, (Index)division.visits) : 0;
     share.row_length = division.row_length;
     share.team = team;
+    share.team_bits = division.team_bits;
     share.team_step = IN_COLUMNS ? teams : 1;
     share.part = part;
     share.leads = has_set && member == 0;
@@ -127,6 +129,15 @@ INLINE void fetch_batch(const Call* call, Share share, Index visit, Inputs* batc
         Place whole = {place_of(call, share, next).first, 0, WIDTH};
         if (next < share.end) batch[turn] = fetch(call, whole);
     }
+}
+
+// Where a visit of one of the first SHELVES batches waits.
+INLINE uint shelf_index(Share share, Index visit, int turn) {
+    return (((uint)(visit - share.first) >> share.team_bits) + turn) * GROUP + (uint)get_local_id(0);
+}
+
+INLINE bool is_shelved(Share share, Index visit) {
+    return SHELVES > 0 && visit - share.first < SHELVES * DEPTH * share.team;
 }
 
 typedef struct {
@@ -212,7 +223,7 @@ INLINE void add(const Call* call, Place at, Values* state, Count* count, Inputs 
 }
 #endif
 
-INLINE void condense(const Call* call, Share share, Progress* progress, local float* board) {
+INLINE void condense(const Call* call, Share share, Progress* progress, local float* board, local Inputs* shelves) {
     Values constants[CONSTANTS], state[STATE];
     EACH_SET(set) prepare(call, set_origin(call, share, set), progress->constants[set]);
     spread(progress, constants);
@@ -227,6 +238,7 @@ INLINE void condense(const Call* call, Share share, Progress* progress, local fl
             Index next = visit + turn * share.team;
             if (next >= share.end) continue;
             add(call, place_of(call, share, next), state, &count, progress->batch[turn], constants);
+            if (is_shelved(share, visit)) shelves[shelf_index(share, visit, turn)] = progress->batch[turn];
         }
     }
     progress->after_batch = visit;
@@ -252,12 +264,16 @@ INLINE void condense(const Call* call, Share share, Progress* progress, local fl
 
 #if APPLIES
 // Walks backwards, because what was read last is the likeliest to be at hand.
-INLINE void apply_all(const Call* call, Share share, Progress* progress, bool holds_batch) {
+INLINE void apply_all(const Call* call, Share share, Progress* progress, bool holds_batch, local Inputs* shelves) {
     Values constants[CONSTANTS];
     spread(progress, constants);
     NO_UNROLL for (Index visit = progress->after_batch; visit > share.first; holds_batch = false) {
         visit -= DEPTH * share.team;
-        if (!holds_batch) fetch_batch(call, share, visit, progress->batch);
+        if (!holds_batch && is_shelved(share, visit)) {
+            EACH_TURN(turn) progress->batch[turn] = shelves[shelf_index(share, visit, turn)];
+        } else if (!holds_batch) {
+            fetch_batch(call, share, visit, progress->batch);
+        }
         EACH_TURN(turn) {
             Index next = visit + turn * share.team;
             Place at = place_of(call, share, next);
@@ -271,16 +287,17 @@ INLINE void apply_all(const Call* call, Share share, Progress* progress, bool ho
 
 kernel GROUP_SIZE(GROUP) void reduce_whole(CALL_PARAMETERS, Division division) {
     local float board[BOARD_SIZE];
+    local Inputs shelves[MAX(SHELVES * DEPTH * GROUP, 1)];
     const Call call = CALL_VALUES;
     Share share = share_of(&call, division, get_group_id(0));
     Progress progress = {{{0}}};
-    condense(&call, share, &progress, board);
+    condense(&call, share, &progress, board, shelves);
     EACH_SET(set) {
         Offsets origin = set_origin(&call, share, set);
         finish(&call, origin, progress.states[set], progress.count, progress.constants[set], share.leads);
     }
 #if APPLIES
-    apply_all(&call, share, &progress, true);
+    apply_all(&call, share, &progress, true, shelves);
 #endif
 }
 
@@ -294,7 +311,7 @@ kernel GROUP_SIZE(GROUP) void reduce_parts(PART_PARAMETERS) {
     const Call call = CALL_VALUES;
     Share share = share_of(&call, division, get_group_id(0));
     Progress progress = {{{0}}};
-    condense(&call, share, &progress, board);
+    condense(&call, share, &progress, board, 0);
     if (!share.leads) return;
     EACH_SET(set) {
         Slot slot = slot_of(&call, share, set);
@@ -338,7 +355,7 @@ kernel GROUP_SIZE(GROUP) void apply_parts(PART_PARAMETERS) {
     }
     uint batch_span = DEPTH * share.team;
     progress.after_batch = share.first + DIVIDE_UP(share.end - share.first, batch_span) * batch_span;
-    apply_all(&call, share, &progress, false);
+    apply_all(&call, share, &progress, false, 0);
 }
 #endif
 

@@ -16,6 +16,9 @@ const LONGEST_FOLDED_ROW: u64 = 1024;
 /// Bytes of registers in which a work-item's loads may wait.
 const BATCH_BYTES: u64 = 64;
 
+/// More would take the first-level cache that loads in flight need.
+const SHELVES: u64 = 2;
+
 /// Bytes of last-level cache that a compute unit can count on.
 const CACHE_PER_UNIT: f64 = 200e3;
 
@@ -59,6 +62,8 @@ struct Teams {
     /// The work-items on one part of one set.
     team: u64,
     parts: u64,
+    /// The batches that each work-item keeps in local memory between the passes.
+    shelves: u64,
 }
 
 /// A reduction laid out for one device.
@@ -207,7 +212,7 @@ impl<'a> Walk<'a> {
     }
 
     fn cpu_teams(&self) -> Teams {
-        Teams { group: 1, team: 1, parts: self.visits.div_ceil(LONGEST_RUN) }
+        Teams { group: 1, team: 1, parts: self.visits.div_ceil(LONGEST_RUN), shelves: 0 }
     }
 
     fn gpu_teams(&self) -> Vec<Teams> {
@@ -226,12 +231,12 @@ impl<'a> Walk<'a> {
             for run in [1, 2, 4, 8, 16, 32, 64] {
                 for most in [largest, largest / 2] {
                     let team = team_for(run, most / teams);
-                    choices.push(Teams { group: (team * teams).clamp(usual, largest), team, parts: 1 });
+                    choices.push(Teams { group: (team * teams).clamp(usual, largest), team, parts: 1, shelves: 0 });
                 }
             }
         }
         let team = team_for(self.deepest(), usual / teams_over(256));
-        let whole = Teams { group: usual, team, parts: 1 };
+        let whole = Teams { group: usual, team, parts: 1, shelves: 0 };
         // With two inputs, registers leave fewer groups resident, and a single wave would have a long tail.
         for waves in [1, 2, 4].map(|waves| waves * self.reduction.inputs) {
             let groups = waves * self.device.compute_units * ITEMS_PER_UNIT / usual;
@@ -241,7 +246,16 @@ impl<'a> Walk<'a> {
         choices.retain(|&teams| self.run(teams) <= LONGEST_RUN);
         choices.sort();
         choices.dedup();
+        let shelving = choices.iter().filter(|&&teams| self.can_shelve(teams));
+        choices.extend(Vec::from_iter(shelving.map(|&teams| Teams { shelves: SHELVES, ..teams })));
         choices
+    }
+
+    fn can_shelve(&self, teams: Teams) -> bool {
+        // Hopper has far more local memory than it reports.
+        let has_room = self.device.nvidia == Some((9, 0))
+            || self.device.local_bytes >= (SHELVES + 1) * BATCH_BYTES * ITEMS_PER_UNIT;
+        has_room && self.reduction.applies && !self.is_in_parts(teams) && self.run(teams) > self.depth(teams)
     }
 
     fn program(&self, teams: Teams, merge_group: u64) -> Program {
@@ -264,12 +278,13 @@ impl<'a> Walk<'a> {
             .flag("SHUFFLES", self.device.nvidia.is_some())
             .define("INNER_RANK", self.inner_rank)
             .define("DEPTH", self.depth(teams))
+            .define("SHELVES", teams.shelves)
             .define("GROUP", teams.group)
             .define("MERGE_GROUP", merge_group)
     }
 
     fn plan(&self, teams: Teams) -> Plan {
-        let Teams { group, team, parts } = teams;
+        let Teams { group, team, parts, shelves } = teams;
         let part_visits = self.visits.div_ceil(parts).next_multiple_of(team);
         let (parts, blocks) = (self.visits.div_ceil(part_visits), self.blocks(teams));
         let teams = Teams { parts, ..teams };
@@ -295,7 +310,13 @@ impl<'a> Walk<'a> {
             self.operation.bind(Launch::new(program.clone(), kernel, groups, group), &space).value(division)
         };
 
-        let suffix = if self.folded_row.is_some() { "-folded" } else { "" };
+        let suffix = if self.folded_row.is_some() {
+            "-folded"
+        } else if shelves > 0 {
+            "-shelved"
+        } else {
+            ""
+        };
         let mut plan = Plan::new(format!("group{group}-team{team}-parts{parts}{suffix}"));
         if !self.is_in_parts(teams) {
             plan.launches.push(launch("reduce_whole", blocks, group));
@@ -325,9 +346,9 @@ impl<'a> Walk<'a> {
         let resident_groups = groups.min(units * (ITEMS_PER_UNIT / teams.group) as f64);
         let run = self.visits as f64 / (teams.parts * teams.team) as f64;
 
-        // The second pass finds some of its inputs in registers, and some in the cache at a fraction of the cost.
+        // The second pass finds some of its inputs on the compute unit, and some in the cache at a fraction of the cost.
         let (depth, bytes) = (self.depth(teams) as f64, self.operation.bytes());
-        let held = if self.is_in_parts(teams) { 0.0 } else { (depth / run).min(1.0) };
+        let held = if self.is_in_parts(teams) { 0.0 } else { ((1 + teams.shelves) as f64 * depth / run).min(1.0) };
         let reuse_distance = if self.is_in_parts(teams) { bytes } else { bytes * resident_groups / groups };
         let cached = (units * CACHE_PER_UNIT / reuse_distance).min(1.0);
         let read_again = if self.reduction.applies { (1.0 - held) * (1.0 - 0.7 * cached) } else { 0.0 };
@@ -349,6 +370,7 @@ impl<'a> Walk<'a> {
         let raggedness = if self.reduction.applies { raggedness / self.reduction.inputs as f64 } else { 0.0 };
         // Each column's state is written and read once, and its constants are fetched one by one.
         let folding = self.folded_row.map_or(0.0, |_| teams.parts as f64 * 6.0 / self.visits as f64 + 0.5 / run);
-        seconds / busy * (1.0 + merging + scattering + folding + raggedness)
+        let shelving = 0.025 * teams.shelves as f64;
+        seconds / busy * (1.0 + merging + scattering + folding + shelving + raggedness)
     }
 }

@@ -6,7 +6,7 @@ use MIOpen::verify::{Data, Trial};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::{any_lengths, any_pick, check, check_in_place, floats, plain_gpu};
+use super::{any_lengths, any_pick, check, check_in_place, floats, gpu};
 use crate::common::*;
 
 fn scalars([alpha, beta]: [f64; 2]) -> [f64; 9] {
@@ -52,8 +52,6 @@ fn variance_does_not_cancel() {
 
 #[test]
 fn rows_that_straddle_vectors() {
-    let own = queue().capabilities();
-    let device = if own.is_cpu { plain_gpu() } else { own.clone() };
     for (lengths, data_type, is_folded) in [
         ([4, 6, 7, 7], DataType::F16, false),
         ([2, 2, 75, 75], DataType::F32, false),
@@ -63,7 +61,7 @@ fn rows_that_straddle_vectors() {
         let x = Layout::ChannelsFirst.tensor(data_type, &lengths);
         for pass in [Pass::Training { running: true, saved: true }, Pass::Backward { dy: x.clone(), saved: true }] {
             let problem = BatchNorm::new(pass, Mode::Spatial, &x, &x, &Mode::Spatial.parameters(&x).unwrap()).unwrap();
-            let plans = candidates(&problem, &device, &Request::default()).unwrap();
+            let plans = candidates(&problem, &gpu(), &Request::default()).unwrap();
             let wanted = plans.iter().filter(|it| it.plan.variant.ends_with("folded") == is_folded);
             // The larger problems take the plan with the most parts.
             let chosen = wanted.max_by_key(|it| it.plan.workspace * u64::from(x.elements() > 10_000)).unwrap();

@@ -20,6 +20,11 @@ fn plain_gpu() -> Capabilities {
     Capabilities { is_cpu: false, nvidia: None, compute_units: 2, max_work_group: 64, ..queue().capabilities().clone() }
 }
 
+/// The device itself, unless it is a CPU.
+fn gpu() -> Capabilities {
+    if queue().capabilities().is_cpu { plain_gpu() } else { queue().capabilities().clone() }
+}
+
 /// Checks one plan. Where `pick` is odd it is planned for a plain GPU, so that a CPU tests those kernels too.
 fn check<P: Reference>(trial: &Trial<P>, pick: usize) {
     let device = if pick % 2 == 1 { plain_gpu() } else { queue().capabilities().clone() };

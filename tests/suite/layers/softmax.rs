@@ -1,8 +1,9 @@
 use MIOpen::softmax::{Form, Softmax};
+use MIOpen::solver::{Request, candidates};
 use MIOpen::verify::{Data, Trial};
 use proptest::prelude::*;
 
-use super::{any_lengths, any_pick, check, check_in_place, floats};
+use super::{any_lengths, any_pick, check, check_in_place, floats, gpu};
 use crate::common::*;
 
 #[test]
@@ -31,4 +32,17 @@ fn rows_that_straddle_vectors() {
     let x = floats(&[8, 21]);
     let problem = Softmax::forward(Form { logarithm: false, per_position: true }, &x, &x).unwrap();
     check(&Trial::new(problem, &[1.0, 0.0], Data::Uniform, 2), 1);
+}
+
+#[test]
+fn long_rows_wait_on_shelves() {
+    let (x, form) = (floats(&[4, 2501]), Form { logarithm: false, per_position: true });
+    for problem in [Softmax::forward(form, &x, &x), Softmax::backward(form, [&x; 3])].map(Result::unwrap) {
+        let plans = candidates(&problem, &gpu(), &Request::default()).unwrap();
+        let shelved = Vec::from_iter(plans.iter().filter(|it| it.plan.variant.ends_with("shelved")));
+        assert!(!shelved.is_empty() || queue().capabilities().local_bytes < 192 << 10);
+        for plan in shelved.first().into_iter().chain(shelved.last()) {
+            check_plan(&Trial::new(problem.clone(), &[1.5, -0.25], Data::Uniform, 3), plan);
+        }
+    }
 }
