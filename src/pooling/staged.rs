@@ -14,10 +14,11 @@ const ALIGNMENT: u64 = 64;
 const LONG_ROW_BYTES: u64 = 1536;
 
 // The tiles to choose from. Odd widths keep neighbouring items in different banks.
-const FLAT: Menu = Menu::fixed(&[[1, 1, 1], [1, 7, 1], [1, 2, 3], [1, 4, 3], [1, 5, 5]]);
+const FLAT: Menu = Menu::fixed(&[[1, 1, 1], [1, 7, 1], [1, 2, 3], [1, 4, 3]]);
+const FLAT_UNSTRIDED: Menu = Menu::fixed(&[[1, 1, 1], [1, 7, 1], [1, 4, 3], [1, 5, 5]]);
 const DEEP: Menu =
     Menu::fixed(&[[1, 1, 1], [1, 4, 1], [1, 7, 1], [1, 2, 3], [2, 2, 1], [2, 4, 1], [2, 2, 3], [4, 1, 1]]);
-const SIDEWAYS: Menu = Menu::fixed(&[[1, 3, 1], [4, 1, 1], [4, 3, 1]]);
+const SIDEWAYS: Menu = Menu::fixed(&[[1, 3, 1], [4, 1, 1]]);
 
 // A compute unit, as the estimates see it.
 const GANG: u64 = 32;
@@ -60,7 +61,12 @@ impl Solver<Pooling> for Staged {
         needs(!device.is_cpu, "a CPU's local memory is no faster than its caches")?;
         let shape = Shape::narrow(problem)?.packed()?;
         needs(shape.channel_lanes(device) < shape.widest_lanes(device), "whole vectors of channels need no staging")?;
-        let mut plans = plans_for(&shape, device, if shape.is_deep() { &DEEP } else { &FLAT }, "")?;
+        let menu = match (shape.is_deep(), shape.axes[2].stride) {
+            (true, _) => &DEEP,
+            (false, 1) => &FLAT_UNSTRIDED,
+            (false, _) => &FLAT,
+        };
+        let mut plans = plans_for(&shape, device, menu, "")?;
         // A block spans whole rows, so long ones are better cut as if they were slices.
         let row_bytes = shape.strides[Pooling::X].along[1] * shape.element_bytes();
         if !shape.is_deep() && row_bytes >= LONG_ROW_BYTES {
@@ -219,7 +225,9 @@ impl<'a> Block<'a> {
         let repeated = (groups * sources).saturating_sub(needed) * shape.element_bytes();
         let memory = 0.93 * (shape.problem.bytes() + 1.4 * repeated as f64) / device.bandwidth();
         let limits = cycles.into_iter().map(|cycles| cycles / device.clock_hz).chain([memory]);
-        device.launch_seconds() + limits.map(|seconds| seconds.powi(4)).sum::<f64>().powf(0.25)
+        // Nothing hides the first copy in and the last copy out.
+        let ends = 1200.0 / device.clock_hz;
+        device.launch_seconds() + ends + limits.map(|seconds| seconds.powi(4)).sum::<f64>().powf(0.25)
     }
 
     fn plan(&self, device: &Capabilities, variant: String) -> Result<Plan, Refusal> {
