@@ -43,7 +43,7 @@ pub fn lower(problem: &Convolution) -> Result<Lowered, Refusal> {
     let reached = |sweep: &Sweep| sweep.pixels.length * if sweep.scatters { sweep.taps.length } else { 1 };
     let leaves_gaps =
         sweeps.iter().zip(axes).any(|(sweeps, axis)| sweeps.iter().map(reached).sum::<u64>() < axis.input);
-    let beta = if leaves_gaps { Scalar::ONE } else { Scalar::BETA };
+    let beta = if leaves_gaps { Scalar::BLENDS } else { Scalar::BETA };
     let mut products = Vec::new();
     for &depth in &sweeps[0] {
         for &height in &sweeps[1] {

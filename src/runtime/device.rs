@@ -40,19 +40,29 @@ impl Capabilities {
 
     /// Bytes per second to and from global memory.
     pub fn bandwidth(&self) -> f64 {
-        let bytes_per_cycle = if self.is_cpu { 4.0 } else { 11.0 };
+        let bytes_per_cycle = if self.is_cpu { 4.0 } else { 15.0 };
         bytes_per_cycle * self.compute_units as f64 * self.clock_hz
     }
 
     /// Seconds that a launch costs however little it does.
     pub fn launch_seconds(&self) -> f64 {
-        if self.is_cpu { 15e-6 } else { 5e-6 }
+        if self.is_cpu { 15e-6 } else { 3e-6 }
+    }
+
+    /// Seconds that the host needs for each launch, while the device runs earlier ones.
+    pub fn enqueue_seconds(&self) -> f64 {
+        5.5e-6
     }
 
     /// Seconds for one launch that runs at the slower of the two rates.
     pub fn roofline(&self, flops: f64, bytes: f64) -> f64 {
         self.launch_seconds() + (flops / self.flops()).max(bytes / self.bandwidth())
     }
+}
+
+/// The time of activities that overlap, though not perfectly.
+pub fn slowest_of<const N: usize>(times: [f64; N]) -> f64 {
+    times.iter().map(|time| time.powi(4)).sum::<f64>().sqrt().sqrt()
 }
 
 #[derive(Clone, Debug, PartialEq)]

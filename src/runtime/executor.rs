@@ -1,17 +1,16 @@
 //! Turns a plan into kernels, binds a call's arguments to them and enqueues them.
 
-use std::ffi::{CString, c_void};
+use std::ffi::c_void;
 use std::ptr;
 use std::time::Instant;
 
-use opencl3::{command_queue, event, kernel};
+use opencl3::{command_queue, event};
 use smallvec::SmallVec;
 
-use super::object::Object;
-use super::plan::{Argument, Base};
 use super::scratch::Scratch;
-use super::{Buffer, BufferRef, Device, Event, Launch, Plan, Queue, Scalar};
-use crate::error::{During, Error, Result};
+use super::step::Step;
+use super::{Buffer, BufferRef, Event, Plan, Queue};
+use crate::error::{During, Result};
 
 /// The arguments that change from call to call.
 #[derive(Clone, Copy)]
@@ -75,88 +74,6 @@ impl Executable {
     }
 }
 
-struct Step {
-    kernel: Object,
-    global: [usize; 3],
-    local: [usize; 3],
-    /// The arguments that depend on the call, by parameter index.
-    late: Vec<(u32, Argument)>,
-}
-
-impl Step {
-    fn new(program: &Object, launch: &Launch) -> Result<Self> {
-        let name = CString::new(launch.kernel).expect("kernel names hold no NUL");
-        let created = kernel::create_kernel(program.raw(), &name).during("clCreateKernel")?;
-        let mut step = Self {
-            // SAFETY: the kernel is new.
-            kernel: unsafe { Object::adopt(created, kernel::release_kernel) },
-            global: [0, 1, 2].map(|axis| (launch.groups[axis] * launch.group_size[axis]) as usize),
-            local: launch.group_size.map(|size| size as usize),
-            late: Vec::new(),
-        };
-        let mut index = 0;
-        for argument in &launch.arguments {
-            match argument {
-                Argument::Value(bytes) => step.set_raw(index, bytes.len(), bytes.as_ptr().cast())?,
-                Argument::Local(bytes) => step.set_raw(index, *bytes as usize, ptr::null())?,
-                late => step.late.push((index, late.clone())),
-            }
-            index += if matches!(argument, Argument::Buffer(_)) { 2 } else { 1 };
-        }
-        Ok(step)
-    }
-
-    /// A launch that the device would refuse must fail now, while another plan can still take over.
-    fn check_limits(&self, launch: &Launch, device: &Device) -> Result<()> {
-        let within = |what: &str, needed: u64, most: u64| {
-            let excess = || format!("{} needs {needed} {what}, but the device allows {most}", launch.kernel);
-            if needed <= most { Ok(()) } else { Err(Error::NotImplemented(excess())) }
-        };
-        let (items, capabilities) = (launch.group_size.iter().product(), &device.capabilities);
-        within("work-items in a group", items, capabilities.max_work_group)?;
-        // NVIDIA's driver runs kernels far beyond the limits that it reports for them, and has others of its own.
-        if capabilities.nvidia.is_some() {
-            within("groups", launch.groups[0], i32::MAX as u64)?;
-            return within("groups along a later axis", launch.groups[1].max(launch.groups[2]), u16::MAX.into());
-        }
-        let info = |what| {
-            kernel::get_kernel_work_group_info(self.kernel.raw(), device.id(), what).during("clGetKernelWorkGroupInfo")
-        };
-        within("work-items in a group", items, info(kernel::CL_KERNEL_WORK_GROUP_SIZE)?.to_size() as u64)?;
-        within("bytes of local memory", info(kernel::CL_KERNEL_LOCAL_MEM_SIZE)?.to_ulong(), capabilities.local_bytes)
-    }
-
-    fn set_raw(&self, index: u32, size: usize, value: *const c_void) -> Result<()> {
-        // SAFETY: `value` is null or points to `size` bytes, which OpenCL copies.
-        unsafe { kernel::set_kernel_arg(self.kernel.raw(), index, size, value) }.during("clSetKernelArg")
-    }
-
-    fn set<T>(&self, index: u32, value: T) -> Result<()> {
-        self.set_raw(index, size_of::<T>(), (&raw const value).cast())
-    }
-
-    fn bind(&self, call: &Call, workspace: BufferRef, counters: BufferRef) -> Result<()> {
-        let value = |scalar| match scalar {
-            Scalar::Given(index) => call.scalars[index],
-            Scalar::Fixed(value) => value,
-        };
-        self.late.iter().try_for_each(|&(index, ref argument)| match *argument {
-            Argument::Buffer(location) => {
-                let buffer = match location.base {
-                    Base::Operand(index) => call.buffers[index],
-                    Base::Workspace => workspace,
-                    Base::Counters => counters,
-                };
-                self.set(index, buffer.raw)?;
-                self.set(index + 1, buffer.offset + location.offset)
-            }
-            Argument::Float(scalar) => self.set(index, value(scalar) as f32),
-            Argument::Double(scalar) => self.set(index, value(scalar)),
-            Argument::Value(_) | Argument::Local(_) => Ok(()),
-        })
-    }
-}
-
 /// A wait list as OpenCL takes it: an empty one must be null.
 fn as_list(events: &[*mut c_void]) -> (u32, *const *mut c_void) {
     (events.len() as u32, if events.is_empty() { ptr::null() } else { events.as_ptr() })
@@ -171,9 +88,7 @@ impl Queue {
             step.check_limits(launch, &self.context.device).map(|()| step)
         });
         let steps: Vec<_> = steps.collect::<Result<_>>()?;
-        let is_counters =
-            |(_, argument): &(u32, Argument)| matches!(argument, Argument::Buffer(at) if at.base == Base::Counters);
-        let uses_counters = steps.iter().flat_map(|step| &step.late).any(is_counters);
+        let uses_counters = steps.iter().any(Step::uses_counters);
         Ok(Executable { steps, workspace: plan.workspace, uses_counters })
     }
 
@@ -192,7 +107,13 @@ impl Queue {
 
     /// Runs the kernels and gives the time of each. The queue must have profiling.
     pub fn profile(&self, executable: &Executable, call: &Call) -> Result<Vec<f64>> {
-        self.enqueue(executable, &Call { timed: true, ..*call })?.iter().map(kernel_seconds).collect()
+        let events = self.enqueue(executable, &Call { timed: true, ..*call })?;
+        let mut times = events.iter().map(kernel_seconds);
+        executable
+            .steps
+            .iter()
+            .map(|step| step.runs_in(call).then(|| times.next()).flatten().unwrap_or(Ok(0.0)))
+            .collect()
     }
 
     /// The wall time of one of `runs` calls made back to back.
@@ -226,7 +147,7 @@ impl Queue {
         }
         let wants_event = call.events.is_some_and(|events| events.wants_event);
         let mut events = SmallVec::<[Event; 4]>::new();
-        for (index, step) in executable.steps.iter().enumerate() {
+        for (index, step) in executable.steps.iter().enumerate().filter(|(_, step)| step.runs_in(call)) {
             step.bind(call, workspace, counters)?;
             // An event costs the driver time, so none is made unless something needs it.
             let needs_event = self.out_of_order || call.timed || wants_event && index + 1 == executable.steps.len();

@@ -14,10 +14,11 @@ mod pocl;
 mod program;
 mod queue;
 mod scratch;
+mod step;
 pub mod stored_file;
 
 pub use buffer::{Buffer, BufferRef};
-pub use device::{Capabilities, Device};
+pub use device::{Capabilities, Device, slowest_of};
 pub use divisor::Divisor;
 pub use executor::{Call, Events, Executable, Outcome};
 pub use object::Event;

@@ -40,6 +40,8 @@ pub enum Scalar {
     /// An index into the call's scalars.
     Given(usize),
     Fixed(f64),
+    /// 0 if the call's scalar with this index is 0, and else 1.
+    IsSet(usize),
 }
 
 impl Scalar {
@@ -47,6 +49,27 @@ impl Scalar {
     pub const BETA: Self = Self::Given(1);
     pub const ONE: Self = Self::Fixed(1.0);
     pub const ZERO: Self = Self::Fixed(0.0);
+    pub const BLENDS: Self = Self::IsSet(1);
+
+    pub(super) fn value(self, scalars: &[f64]) -> f64 {
+        match self {
+            Self::Given(index) => scalars[index],
+            Self::Fixed(value) => value,
+            Self::IsSet(index) => f64::from(scalars[index] != 0.0),
+        }
+    }
+
+    /// The same value in an outer plan, which has the inner plan's scalars at `scalars`.
+    fn within(self, scalars: &[Self]) -> Self {
+        match self {
+            Self::Given(index) => scalars[index],
+            Self::Fixed(_) => self,
+            Self::IsSet(index) => match scalars[index] {
+                Self::Given(outer) | Self::IsSet(outer) => Self::IsSet(outer),
+                Self::Fixed(value) => Self::Fixed(f64::from(value != 0.0)),
+            },
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -65,6 +88,8 @@ pub struct Launch {
     pub kernel: &'static str,
     pub groups: [u64; 3],
     pub group_size: [u64; 3],
+    /// A call skips the launch if this is 0. A plan's last launch has no condition.
+    pub condition: Scalar,
     pub(super) arguments: Vec<Argument>,
     /// Where among the arguments a fused stage's own would go, if the kernel can take one.
     stage_at: Option<usize>,
@@ -78,7 +103,7 @@ impl Launch {
 
     /// NVIDIA devices take at most 65,535 groups along the second and third axes.
     pub fn grid(program: Program, kernel: &'static str, groups: [u64; 3], group_size: [u64; 3]) -> Self {
-        Self { program, kernel, groups, group_size, arguments: Vec::new(), stage_at: None }
+        Self { program, kernel, groups, group_size, condition: Scalar::ONE, arguments: Vec::new(), stage_at: None }
     }
 
     fn with(mut self, argument: Argument) -> Self {
@@ -89,6 +114,11 @@ impl Launch {
     /// For a `BUFFER(name)` parameter.
     pub fn buffer(self, location: Location) -> Self {
         self.with(Argument::Buffer(location))
+    }
+
+    /// For a `BUFFER(name)` parameter that this launch does not touch.
+    pub fn no_buffer(self) -> Self {
+        self.value(0_usize).value(0_u64)
     }
 
     pub fn float(self, scalar: Scalar) -> Self {
@@ -165,15 +195,11 @@ impl Plan {
                         Base::Workspace => *at = workspace.advanced(at.offset),
                         Base::Counters => {}
                     },
-                    Argument::Float(scalar) | Argument::Double(scalar) => {
-                        if let Scalar::Given(index) = *scalar {
-                            *scalar = scalars[index];
-                        }
-                    }
+                    Argument::Float(scalar) | Argument::Double(scalar) => *scalar = scalar.within(scalars),
                     Argument::Value(_) | Argument::Local(_) => {}
                 }
             }
-            self.launches.push(launch);
+            self.launches.push(Launch { condition: launch.condition.within(scalars), ..launch });
         }
         self.seconds += inner.seconds;
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::{Problem, Refusal, Solver, measurements, needs};
 use crate::error::{Error, Result};
-use crate::runtime::{Capabilities, Plan};
+use crate::runtime::{Capabilities, Plan, slowest_of};
 use crate::{log, require};
 
 /// Names or ids, separated by semicolons. Operations that have none of these solvers are not restricted.
@@ -73,10 +73,13 @@ pub fn candidates<P: Problem>(problem: &P, device: &Capabilities, request: &Requ
     Ok(found)
 }
 
-/// Leaves out the plans whose workspace no buffer on the device can hold.
+/// Leaves out the plans whose workspace no buffer on the device can hold, and counts the host's time into the others'.
 fn possible_plans<P>(solver: &dyn Solver<P>, problem: &P, device: &Capabilities) -> Result<Vec<Plan>, Refusal> {
     let mut plans = solver.plans(problem, device)?;
     plans.retain(|plan| plan.workspace <= device.max_buffer_bytes);
+    for plan in &mut plans {
+        plan.seconds = slowest_of([plan.seconds, plan.launches.len() as f64 * device.enqueue_seconds()]);
+    }
     needs(!plans.is_empty(), "no plan fits the device's memory").map(|()| plans)
 }
 
