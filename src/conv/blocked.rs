@@ -5,8 +5,8 @@
 use std::fmt;
 
 use super::Convolution;
-use crate::elementwise::copy_plan;
-use crate::runtime::{Capabilities, Location, Plan, Scalar};
+use super::detour::{Detour, Move};
+use crate::runtime::{Capabilities, Plan};
 use crate::solver::{Operand, Problem, Refusal, Request, Solver, candidates};
 use crate::tensor::{Tensor, joined};
 
@@ -23,28 +23,14 @@ impl BlockedConvolution {
         Self { plain, blocked }
     }
 
-    fn around(&self, variant: String, inner: Plan, device: &Capabilities) -> Plan {
-        let (mut plan, output) = (Plan::new(variant), self.plain.direction().output());
-        let (given, copying) = ([Scalar::ALPHA, Scalar::BETA], [Scalar::ONE, Scalar::ZERO]);
-        let packed = |it: &Tensor| Tensor::packed(it.data_type(), it.lengths()).expect("no larger than a valid tensor");
-        let mut places = [0, 1, 2].map(Location::operand);
-        for (index, blocked) in self.blocked.iter().enumerate() {
-            let Some(blocked) = blocked else { continue };
-            places[index] = plan.reserve(blocked.bytes());
-            if index != output {
-                let copy = copy_plan(blocked, &packed(blocked), device);
-                plan.append(copy, &[Location::operand(index), places[index]], &copying);
-            }
-        }
-        match &self.blocked[output] {
-            None => plan.append(inner, &places, &given),
-            Some(blocked) => {
-                plan.append(inner, &places, &copying);
-                let copy = copy_plan(&packed(blocked), blocked, device);
-                plan.append(copy, &[places[output], Location::operand(output)], &given);
-            }
-        }
-        plan
+    fn detour(&self, device: &Capabilities) -> Detour {
+        let plainly = |(operand, blocked): (usize, &Option<Tensor>)| {
+            let given = blocked.clone()?;
+            let copy = Tensor::packed(given.data_type(), given.lengths()).expect("no larger than a valid tensor");
+            Some(Move { operand, given, copy })
+        };
+        let moves = Vec::from_iter(self.blocked.iter().enumerate().filter_map(plainly));
+        Detour::new(&moves, self.plain.direction().output(), device)
     }
 }
 
@@ -80,6 +66,7 @@ impl Solver<BlockedConvolution> for Unblocking {
     fn plans(&self, problem: &BlockedConvolution, device: &Capabilities) -> Result<Vec<Plan>, Refusal> {
         let inner = candidates(&problem.plain, device, &Request::default());
         let inner = inner.map_err(|_| "no solver takes the plain convolution")?;
-        Ok(inner.into_iter().map(|inner| problem.around(inner.to_string(), inner.plan, device)).collect())
+        let detour = problem.detour(device);
+        Ok(inner.into_iter().map(|inner| detour.around(inner.to_string(), inner.plan)).collect())
     }
 }

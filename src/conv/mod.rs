@@ -1,6 +1,7 @@
 //! Convolution in its three directions.
 
 mod blocked;
+mod detour;
 mod direct;
 mod implicit_gemm;
 mod lowering;

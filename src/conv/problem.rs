@@ -185,9 +185,8 @@ impl Convolution {
         self.tensors.iter().map(|tensor| (tensor.elements() * tensor.data_type().size()) as f64).sum()
     }
 
-    /// The same convolution over tensors of the same lengths and other strides.
+    /// The same convolution over tensors with other strides, and maybe more channels.
     pub fn relaid(&self, tensors: [Tensor; 3]) -> Self {
-        debug_assert!(tensors.iter().map(Tensor::lengths).eq(self.tensors.iter().map(Tensor::lengths)));
         Self { tensors, ..self.clone() }
     }
 }

@@ -112,6 +112,18 @@ fn every_small_window_matches_the_reference() {
     }
 }
 
+#[test]
+fn odd_channels_are_padded_with_zeros_in_the_workspace() {
+    let layer = Layer::new([2, 11, 9, 10], [13, 3, 2], Window { pad: 1, ..Window::UNIT });
+    let layer = Layer { data_type: DataType::Bf16, ..layer };
+    for (direction, moved) in
+        [(Direction::Forward, "=XW"), (Direction::BackwardData, "=WY"), (Direction::BackwardWeights, "=XWY")]
+    {
+        let trial = Trial::new(layer.problem(direction), &[1.5, -0.25], Data::Uniform, 0);
+        check_plan(&trial, all_plans(&trial.problem).iter().find(|it| it.plan.variant.ends_with(moved)).unwrap());
+    }
+}
+
 /// <conv(x, w), dy> = <x, dx> = <w, dw>. Small integers keep it exact.
 #[test]
 fn the_three_directions_are_adjoint() {
