@@ -11,6 +11,7 @@
 
 #define PACKED(tag, n) PASTE(PACKED_, STORED(tag))(n)
 #define PACKED_float(n) float##n
+#define PACKED_double(n) double##n
 #define PACKED_uint(n) uint##n
 #define PACKED_ulong(n) ulong##n
 #define PACKED_ushort(n) PACKED_ushort##n

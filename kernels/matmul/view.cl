@@ -9,6 +9,9 @@
 
 #include "common/divisor.cl"
 #include "common/types.cl"
+#ifdef USES_PTX
+#include "common/words.cl"
+#endif
 
 #if WIDE
 typedef long offset_t;
@@ -112,10 +115,11 @@ INLINE Place place_along(const Factor* factor, Form form, int side, uint index) 
     return (Place){offset_along(axis, form, index), guard_along(axis, factor->edges[side], form, index)};
 }
 
-// Rows past the end repeat the last ones. Their results are never stored, and no load needs a test for them.
+// Rows past the end start over. Their results are never stored, and no load needs a test for them. If they all repeated
+// one row instead, every multiprocessor would queue for its cache lines.
 INLINE Place row_place(const Factor* factor, Form form, uint batch, uint row) {
-    uint last = factor->layout.axes[ROWS].length - (form.along_rows ? form.vector : 1);
-    Place place = place_along(factor, form, ROWS, row < factor->layout.axes[ROWS].length ? row : last);
+    const uint length = factor->layout.axes[ROWS].length;
+    Place place = place_along(factor, form, ROWS, row < length ? row : row % length);
     return (Place){place.offset + batch_offset(&factor->layout, batch), place.guard + (guard_t)factor->guard_bias};
 }
 

@@ -120,6 +120,11 @@ impl MainLoop for Cpu {
         self.tile
     }
 
+    /// All tiles share a program.
+    fn is_common(&self) -> bool {
+        true
+    }
+
     fn concurrency(&self, device: &Capabilities) -> u64 {
         device.compute_units
     }

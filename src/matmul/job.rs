@@ -37,9 +37,18 @@ impl Views {
         self.a.matrix.data_type
     }
 
+    pub fn is_wide(&self) -> bool {
+        [&self.a, &self.b, &self.c].into_iter().any(View::is_wide)
+    }
+
     /// The elements of C.
     pub fn results(&self) -> u64 {
         self.lengths[0] * self.lengths[1] * self.batch
+    }
+
+    /// The elements from one split's partial sums to the next's: whole vectors of four.
+    pub fn split_stride(&self) -> u64 {
+        self.results().next_multiple_of(4)
     }
 
     /// The same product, stored unscaled as partial sums.
@@ -110,7 +119,7 @@ impl Job<'_> {
     pub fn output_bytes(&self) -> f64 {
         match self.splits() {
             1 => self.views.c.bytes(),
-            splits => (splits * self.views.results() * self.views.data_type().accumulator().size()) as f64,
+            splits => (splits * self.views.split_stride() * self.views.data_type().accumulator().size()) as f64,
         }
     }
 
@@ -121,11 +130,10 @@ impl Job<'_> {
 
     /// `file` with what every main loop needs defined.
     pub fn typed_program(&self, file: &'static str) -> Program {
-        let Views { a, b, c, .. } = self.views;
         Program::new(file)
             .define("INPUT", self.views.data_type())
-            .define("OUTPUT", c.matrix.data_type)
-            .flag("WIDE", a.is_wide() || b.is_wide() || c.is_wide())
+            .define("OUTPUT", self.views.c.matrix.data_type)
+            .flag("WIDE", self.views.is_wide())
             .define("STRIPE_ROWS", STRIPE_ROWS)
     }
 
@@ -140,7 +148,7 @@ impl Job<'_> {
     pub fn with_arguments(&self, launch: Launch) -> Launch {
         let (Views { a, b, .. }, [row_tiles, column_tiles, steps]) = (self.views, self.counts());
         let tiling = TilingArgument {
-            split_stride: if self.gathers { 0 } else { self.views.results() },
+            split_stride: if self.gathers { 0 } else { self.views.split_stride() },
             row_tiles: row_tiles as u32,
             column_tiles: column_tiles as u32,
             tiles: Divisor::new(row_tiles * column_tiles),

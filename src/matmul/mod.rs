@@ -20,4 +20,4 @@ use planner::plans_with;
 pub const CPU: Engine = plans_with::<cpu::Cpu>;
 pub const PORTABLE: Engine = plans_with::<portable::Portable>;
 pub const MMA: Engine = plans_with::<nvidia::Mma>;
-pub const WGMMA: Engine = plans_with::<nvidia::Hopper>;
+pub const WGMMA: Engine = plans_with::<nvidia::Wgmma>;

@@ -9,7 +9,10 @@ use crate::solver::{Refusal, needs};
 use crate::tensor::DataType;
 
 /// Building a plan takes far longer than estimating it, so only the likeliest are built.
-const MOST_PLANS: usize = 24;
+const MOST_PLANS: usize = 10;
+
+/// Keeps nearby sizes on the same few programs.
+const RARITY_HANDICAP: f64 = 1.05;
 
 /// Plans for a run of products that have their types in common.
 pub type Engine = fn(&[Product], Splitting, &Capabilities) -> Result<Vec<Plan>, Refusal>;
@@ -30,6 +33,12 @@ pub trait MainLoop: Display + Sized {
     fn configurations(data_type: DataType, device: &Capabilities) -> Result<Vec<Self>, Refusal>;
 
     fn tile(&self) -> Tile;
+
+    /// Whether it wins near ties.
+    fn is_common(&self) -> bool {
+        let Tile { m, n, .. } = self.tile();
+        m == 128 && n.is_power_of_two()
+    }
 
     /// How many work items the device runs at once.
     fn concurrency(&self, device: &Capabilities) -> u64;
@@ -71,7 +80,8 @@ pub fn plans_with<L: MainLoop>(
                 let (jobs, times): (Vec<_>, Vec<f64>) =
                     ranked.iter().map(|jobs| jobs[rank.min(jobs.len() - 1)]).unzip();
                 if jobs.iter().any(|job| job.splits() > 1) == (splitting == Splitting::Split) {
-                    choices.push(Choice { main_loop, swapped, jobs, seconds: times.iter().sum() });
+                    let handicap = if main_loop.is_common() { 1.0 } else { RARITY_HANDICAP };
+                    choices.push(Choice { main_loop, swapped, jobs, seconds: handicap * times.iter().sum::<f64>() });
                 }
             }
         }

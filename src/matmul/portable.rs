@@ -23,21 +23,14 @@ const fn shape([m, n, k]: [u64; 3], patch: [u64; 2]) -> Portable {
 }
 
 /// Every group is a multiple of 64 items, so it fills the SIMD units of 32- and 64-wide hardware alike.
-const SHAPES: [Portable; 15] = [
-    shape([128, 128, 8], [16, 8]),
+const SHAPES: [Portable; 8] = [
     shape([128, 128, 16], [16, 8]),
     shape([128, 128, 8], [8, 8]),
-    shape([128, 128, 16], [8, 8]),
-    shape([128, 64, 8], [8, 8]),
     shape([128, 64, 16], [8, 8]),
-    shape([64, 128, 16], [8, 8]),
     shape([64, 64, 8], [8, 8]),
-    shape([64, 64, 16], [8, 4]),
     shape([64, 64, 16], [4, 4]),
     shape([128, 32, 16], [8, 4]),
-    shape([32, 128, 16], [4, 8]),
     shape([128, 16, 16], [4, 4]),
-    shape([64, 16, 32], [4, 4]),
     shape([32, 32, 16], [4, 4]),
 ];
 
@@ -91,7 +84,8 @@ impl MainLoop for Portable {
         // Too few resident items cannot hide latency. A CPU runs barriers as loops over the items.
         let efficiency = if device.is_cpu { 0.05 } else { (resident as f64 / 256.0).sqrt().min(1.0) };
         let slots_per_second = device.flops() / 2.0 / device.compute_units as f64 * efficiency;
-        Some(device.launch_seconds() + (per_unit as f64 * item / slots_per_second).hypot(job.memory_seconds()))
+        let start = device.launch_seconds() + 2400.0 / device.clock_hz;
+        Some(start + (per_unit as f64 * item / slots_per_second).hypot(job.memory_seconds()))
     }
 
     fn launch(&self, job: &Job, plan: &mut Plan) {

@@ -9,15 +9,14 @@ pub fn seconds(job: &Job) -> f64 {
     if job.splits() == 1 || job.gathers {
         0.0
     } else {
-        job.device.roofline(0.0, job.output_bytes() + job.views.c.bytes())
+        job.device.roofline(0.0, 0.75 * (job.output_bytes() + job.views.c.bytes()))
     }
 }
 
 pub fn launch(job: &Job, partials: Location) -> Launch {
     let (views, device, c) = (job.views, job.device, &job.views.c);
     let group_size = 1 << device.max_work_group.min(256).ilog2();
-    let vector = c.vector.min(WIDEST);
-    let vectors = views.results() / vector;
+    let vectors = views.split_stride() / WIDEST;
     // Few results and many splits would leave the device idle, so several items share each result.
     let wanted = if device.is_cpu { 1 } else { device.compute_units * 1024 / vectors };
     let sharers = 1 << wanted.min(job.splits() / 2).min(group_size / 8).max(1).ilog2();
@@ -25,10 +24,11 @@ pub fn launch(job: &Job, partials: Location) -> Launch {
     let program = Program::new("matmul/reduction.cl")
         .define("INPUT", views.data_type().accumulator())
         .define("OUTPUT", c.matrix.data_type)
-        .flag("WIDE", c.is_wide() || views.results() >= Divisor::LIMIT)
+        .flag("WIDE", c.is_wide() || views.split_stride() >= Divisor::LIMIT)
         .define("ITEMS", group_size);
-    let launch =
-        Launch::new(c.define(program, "C", WIDEST), "reduce", vectors.div_ceil(group_size / sharers), group_size);
+    // One program for all narrower stores.
+    let program = c.define(program, "C", if c.vector >= WIDEST { WIDEST } else { 1 });
+    let launch = Launch::new(program, "reduce", vectors.div_ceil(group_size / sharers), group_size);
     let launch = launch.buffer(partials).value(views.results()).value(job.splits() as u32).value(sharers as u32);
     with_output(launch, views)
 }

@@ -148,7 +148,7 @@ impl View {
 
     fn new(matrix: Matrix, axes: [Vec<Run>; 2], batch: Run, guard: Guard) -> Self {
         let mut view = Self { matrix, axes, batch, guard, along_rows: false, vector: 1, lines: 1 };
-        let cost = |axis| (std::cmp::Reverse(view.vector_along(axis).min(4) / 4), view.spread_along(axis));
+        let cost = |axis| (std::cmp::Reverse(view.vector_along(axis).min(4)), view.spread_along(axis));
         view.face(cost(0) <= cost(1));
         view
     }
@@ -166,7 +166,9 @@ impl View {
         }
         let others = self.axes[axis][1..].iter().chain(&self.axes[1 - axis]).chain([&self.batch]);
         let strides = others.filter(|run| run.length > 1).fold(self.matrix.origin, |bits, run| bits | run.stride);
-        1 << (strides as u64 | first.length | (self.matrix.alignment / size)).trailing_zeros()
+        let vector = 1 << (strides as u64 | first.length | (self.matrix.alignment / size)).trailing_zeros();
+        // Pairs of floats gain too little to be worth programs of their own.
+        if (vector, size) == (2, 4) { 1 } else { vector }
     }
 
     /// The cache lines that 32 neighbours along `axis` touch, as if a short axis went on in the same way; and to
@@ -190,6 +192,10 @@ impl View {
     /// Rows and columns.
     pub fn lengths(&self) -> [u64; 2] {
         self.axes.each_ref().map(|runs| runs.iter().map(|run| run.length).product())
+    }
+
+    pub fn vector_bytes(&self) -> u64 {
+        self.vector * self.matrix.data_type.size()
     }
 
     pub fn is_guarded(&self) -> bool {

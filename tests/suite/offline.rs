@@ -32,26 +32,23 @@ fn assembly(program: &Program, device: &Capabilities, folder: &Path, target: &st
 }
 
 /// Says what is wrong with the program's use of registers, if anything.
-fn nvidia_fault(launch: &Launch, folder: &Path) -> Option<String> {
+fn nvidia_fault(launch: &Launch, device: &Capabilities, folder: &Path) -> Option<String> {
     let program = &launch.program;
-    let target = "-target nvptx64-nvidia-nvcl -march=sm_90 -Xclang -target-feature -Xclang +ptx85";
-    let ptx = assembly(program, &h100(), folder, target, "nvptx64--nvidiacl");
+    let (major, minor) = device.nvidia.unwrap();
+    let target = format!("-target nvptx64-nvidia-nvcl -march=sm_{major}{minor} -Xclang -target-feature -Xclang +ptx85");
+    let ptx = assembly(program, device, folder, &target, "nvptx64--nvidiacl");
     // NVIDIA's compiler passes the group size on to ptxas, and clang does not.
     let ptx = ptx.replace("\n)\n{", &format!("\n)\n.reqntid {}\n{{", launch.group_size[0]));
     let ptx = if program.dialect == Dialect::Sm90a { Program::retarget(&ptx) } else { ptx };
     std::fs::write(folder.join("kernel.ptx"), ptx).unwrap();
-    let report = output_of(Command::new("ptxas").args(["-v", "-arch=sm_90a", "kernel.ptx"]).current_dir(folder));
+    let chip = format!("-arch=sm_{major}{minor}{}", if major == 9 { "a" } else { "" });
+    let report = output_of(Command::new("ptxas").args(["-v", &chip, "kernel.ptx"]).current_dir(folder));
     (!report.contains(" 0 bytes spill stores") || report.contains("Performance Loss")).then_some(report)
 }
 
-fn amd_fault(launch: &Launch, folder: &Path) -> Option<String> {
-    let text = assembly(
-        &launch.program,
-        &mi100(),
-        folder,
-        "-target amdgcn-amd-amdhsa -mcpu=gfx908 -nogpulib",
-        "amdgcn--amdhsa",
-    );
+fn amd_fault(launch: &Launch, device: &Capabilities, folder: &Path) -> Option<String> {
+    let text =
+        assembly(&launch.program, device, folder, "-target amdgcn-amd-amdhsa -mcpu=gfx908 -nogpulib", "amdgcn--amdhsa");
     text.lines().find(|line| line.contains(".vgpr_spill_count:") && !line.ends_with(" 0")).map(String::from)
 }
 
@@ -64,7 +61,11 @@ fn default_programs<P: Problem>(problem: &P, device: &Capabilities, solver_prefi
         .collect()
 }
 
-fn assert_clean(device: &Capabilities, solver_prefix: &str, fault: fn(&Launch, &Path) -> Option<String>) {
+fn assert_clean(
+    device: &Capabilities,
+    solver_prefix: &str,
+    fault: fn(&Launch, &Capabilities, &Path) -> Option<String>,
+) {
     let mut programs = Vec::new();
     for data_type in [DataType::F32, DataType::F16, DataType::F64] {
         for (transposed, lengths) in
@@ -83,10 +84,12 @@ fn assert_clean(device: &Capabilities, solver_prefix: &str, fault: fn(&Launch, &
             programs.extend(default_programs(&layer.problem(direction), device, solver_prefix));
         }
     }
+    let odd = Gemm::new(Geometry::packed(DataType::Bf16, true, [true, false], [129, 61, 20_001])).unwrap();
+    programs.extend(default_programs(&odd, device, solver_prefix));
     let (folder, mut seen) = (tempfile::tempdir().unwrap(), HashSet::new());
     programs.retain(|(_, launch)| seen.insert(launch.program.clone()));
     let faults = programs.iter().filter_map(|(name, launch)| {
-        Some(format!("{name}: {}\n{}", launch.program.file, fault(launch, folder.path())?))
+        Some(format!("{name}: {}\n{}", launch.program.file, fault(launch, device, folder.path())?))
     });
     let faults: Vec<_> = faults.collect();
     assert!(!programs.is_empty() && faults.is_empty(), "{}", faults.join("\n"));
@@ -102,6 +105,8 @@ fn wgmma_kernels_compile_without_spills() {
 #[ignore = "needs clang-19, libclc-19 and ptxas"]
 fn mma_kernels_compile_without_spills() {
     assert_clean(&h100(), "Mma", nvidia_fault);
+    let a100 = Capabilities { name: "A100".into(), compute_units: 108, nvidia: Some((8, 0)), ..h100() };
+    assert_clean(&a100, "Mma", nvidia_fault);
 }
 
 #[test]

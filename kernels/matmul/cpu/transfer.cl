@@ -117,19 +117,19 @@ OUT_OF_LINE void copy_lines(Source source, const Span* lines, uint first, uint e
 OUT_OF_LINE void store_lines(Output output, const Span* lines, uint first, uint end, const Span* along,
                              local const sum_t* sums, uint pitch) {
     for (uint line = first; line < end; line++, sums += pitch) {
-        const Line start = {lines->offsets[line], true};
+        const Line start = lines->offsets[line];
         NO_UNROLL for (uint index = 0; index < along->run_count; index++) {
             const Run run = along->runs[index];
             // A fused stage takes only aligned vectors.
 #ifndef HAS_STAGE
             if (run.length == LANES && run.spacing == 1) {
                 const lanes_t results = LANES_AT(sums + run.first);
-                BLEND(OUTPUT, LANES, output.data + (start.offset + run.offset), results, output.alpha, output.beta);
+                BLEND(OUTPUT, LANES, output.data + (start + run.offset), results, output.alpha, output.beta);
                 continue;
             }
 #endif
             NO_UNROLL for (uint i = 0; i < run.length; i++)
-                store_results(output, start, (Line){run.offset + i * run.spacing, true}, sums[run.first + i]);
+                store_results(output, start, run.offset + i * run.spacing, sums[run.first + i]);
         }
     }
 }

@@ -18,9 +18,16 @@
 
 typedef struct __attribute__((aligned(16))) {
     sum_t block[BLOCK_ACROSS * BLOCK_PITCH];
-    Line rows[BAND];
+    Line rows[BANDS * BAND];
     Line columns[TILE_N];
 } BandStorage;
+
+// One of the four warps' items, and what they share.
+typedef struct {
+    local BandStorage* storage;
+    uint item;
+    uint barrier;
+} Team;
 
 INLINE uint fragment_row(uint item) { return item / 32 * 16 + item % 32 / 4; }
 INLINE uint fragment_column(uint item) { return item % 4 * 2; }
@@ -45,16 +52,42 @@ INLINE results_t read_results(local const sum_t* first) {
 #endif
 }
 
-INLINE void store_band(Output output, Work work, uint first_row, const sum_t* sums, local BandStorage* storage,
-                       uint item, uint barrier_number) {
-    const uint lanes = BLOCK_ALONG / C_VECTOR, along = item % lanes * C_VECTOR;
-    UNROLL for (uint first = 0; first < TILE_N; first += BLOCK_COLUMNS) {
-        meet(barrier_number, BAND_ITEMS);
-        if (first == 0) {
-            if (item < BAND) storage->rows[item] = output_row(output, work.batch, first_row + item);
-            for (uint column = item; column < TILE_N; column += BAND_ITEMS)
-                storage->columns[column] = output_column(output, work.column + column);
+// Call it before the main loop, where the first tiles are still on their way.
+INLINE void decode_lines(Output output, Work work, uint first_row, Team team) {
+    meet(team.barrier, BAND_ITEMS);
+    if (team.item < BANDS * BAND) team.storage->rows[team.item] = output_row(output, work.batch, work.row + first_row + team.item);
+    UNROLL for (uint first = 0; first < TILE_N; first += BAND_ITEMS) {
+        const uint column = first + team.item;
+        if (column < TILE_N) team.storage->columns[column] = output_column(output, work.column + column);
+    }
+}
+
+#define LINE_ITEMS (BLOCK_ALONG / C_VECTOR)
+#define TEAM_LINES (BAND_ITEMS / LINE_ITEMS)
+
+// Reads several lines at once, or each read would wait for the store before it.
+INLINE void store_block(Output output, Line fixed, local const Line* lines, local const sum_t* block, uint item, uint at_once) {
+    lines += item / LINE_ITEMS;
+    block += item / LINE_ITEMS * BLOCK_PITCH + item % LINE_ITEMS * C_VECTOR;
+    NO_UNROLL for (uint pass = 0; pass < BLOCK_ACROSS; pass += at_once * TEAM_LINES) {
+        results_t results[4];
+        Line own[4];
+        UNROLL for (uint i = 0; i < at_once; i++) {
+            own[i] = lines[pass + i * TEAM_LINES];
+            results[i] = read_results(block + (pass + i * TEAM_LINES) * BLOCK_PITCH);
         }
+        UNROLL for (uint i = 0; i < at_once; i++) store_results(output, fixed, own[i], results[i]);
+    }
+}
+
+INLINE void store_band(Output output, uint band, const sum_t* sums, Team team) {
+    local BandStorage* storage = team.storage;
+    local const Line* rows = storage->rows + band * BAND;
+    const uint item = team.item, along = item % LINE_ITEMS * C_VECTOR;
+    Output overwriting = output;
+    overwriting.beta = 0;
+    UNROLL for (uint first = 0; first < TILE_N; first += BLOCK_COLUMNS) {
+        if (band > 0 || first > 0) meet(team.barrier, BAND_ITEMS);
         UNROLL for (uint i = 0; i < BLOCK_COLUMNS / 2; i += 2) {
             uint row = fragment_row(item) + i % 4 * 4, column = fragment_column(item) + i / 4 * 8;
             sum_t left = sums[first / 2 + i], right = sums[first / 2 + i + 1];
@@ -66,21 +99,11 @@ INLINE void store_band(Output output, Work work, uint first_row, const sum_t* su
                 (VECTOR(COMPUTED(INPUT), 2))(left, right);
 #endif
         }
-        meet(barrier_number, BAND_ITEMS);
-
-        // All reads of local memory come first, or each would wait for the store before it.
-        const uint runs = MIN(BLOCK_ACROSS * lanes / BAND_ITEMS, 4);
-        const Line fixed = C_ALONG_ROWS ? storage->rows[along] : storage->columns[first + along];
-        NO_UNROLL for (uint pass = 0; pass < BLOCK_ACROSS; pass += runs * BAND_ITEMS / lanes) {
-            results_t results[4];
-            Line lines[4];
-            UNROLL for (uint i = 0; i < runs; i++) {
-                uint line = item / lanes + pass + i * BAND_ITEMS / lanes;
-                lines[i] = C_ALONG_ROWS ? storage->columns[first + line] : storage->rows[line];
-                results[i] = read_results(storage->block + line * BLOCK_PITCH + along);
-            }
-            UNROLL for (uint i = 0; i < runs; i++)
-                store_results(output, C_ALONG_ROWS ? fixed : lines[i], C_ALONG_ROWS ? lines[i] : fixed, results[i]);
-        }
+        meet(team.barrier, BAND_ITEMS);
+        const Line fixed = C_ALONG_ROWS ? rows[along] : storage->columns[first + along];
+        local const Line* lines = C_ALONG_ROWS ? storage->columns + first : rows;
+        // Blending is rare, and would double the instructions even where it is switched off.
+        if (output.beta == 0) store_block(overwriting, fixed, lines, storage->block, item, MIN(BLOCK_ACROSS / TEAM_LINES, 4));
+        else store_block(output, fixed, lines, storage->block, item, 1);
     }
 }

@@ -19,26 +19,26 @@ typedef struct {
 // Enough splits to keep about 16 loads in flight.
 #define SPLITS_AT_ONCE MAX(64 / SUMS, 1)
 
-INLINE bool is_last_to_arrive(global uint* ticket, uint splits, uint item, uint barrier_number) {
-    meet(barrier_number, BAND_ITEMS);
+INLINE bool is_last_to_arrive(global uint* ticket, uint splits, Team team) {
+    meet(team.barrier, BAND_ITEMS);
     uint number = 0, is_last;
     // The fences order all that the barriers on both sides have collected. The increment wraps to zero.
-    if (item == 0) {
+    if (team.item == 0) {
         __asm__ volatile("fence.acq_rel.gpu; atom.relaxed.gpu.global.inc.u32 %0, [%1], %2; fence.acq_rel.gpu;"
                          : "=r"(number) : "l"(ticket), "r"(splits - 1) : "memory");
     }
     __asm__ volatile("{ .reg .pred p; setp.eq.u32 p, %1, %2; bar.red.or.pred p, %3, %4, p; selp.u32 %0, 1, 0, p; }"
-                     : "=r"(is_last) : "r"(number), "r"(splits - 1), "r"(barrier_number), "n"(BAND_ITEMS) : "memory");
+                     : "=r"(is_last) : "r"(number), "r"(splits - 1), "r"(team.barrier), "n"(BAND_ITEMS) : "memory");
     return uniform(is_last);
 }
 
 // Whether `sums` are now the band's results, to be stored by the caller.
-INLINE bool gather_splits(Gather gather, Work work, uint band, sum_t* sums, uint item, uint barrier_number) {
+INLINE bool gather_splits(Gather gather, Work work, uint band, sum_t* sums, Team team) {
     if (gather.splits == 1) return true;
     const uint slot = work.tile * (TILE_M / BAND) + band, quads = SUMS / 4 * BAND_ITEMS;
-    global quad_t* partials = gather.partials + (ulong)slot * gather.splits * quads + item;
+    global quad_t* partials = gather.partials + (ulong)slot * gather.splits * quads + team.item;
     UNROLL for (uint i = 0; i < SUMS; i += 4) partials[work.split * quads + i / 4 * BAND_ITEMS] = (quad_t)(FIRST(4, sums + i));
-    if (!is_last_to_arrive(gather.tickets + slot, gather.splits, item, barrier_number)) return false;
+    if (!is_last_to_arrive(gather.tickets + slot, gather.splits, team)) return false;
 
     UNROLL for (uint i = 0; i < SUMS; i++) sums[i] = 0;
     _Pragma(QUOTE(unroll SPLITS_AT_ONCE)) for (uint split = 0; split < gather.splits; split++, partials += quads) {

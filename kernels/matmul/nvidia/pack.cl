@@ -2,6 +2,8 @@
 //
 // A work-item makes one 16-byte chunk of k for each of several rows.
 
+#define USES_PTX
+
 #include "matmul/view.cl"
 #include "matmul/nvidia/pieces.cl"
 #include "matmul/nvidia/swizzle.cl"
@@ -11,7 +13,7 @@
 
 typedef union {
     input_t values[CHUNK];
-    VECTOR(STORED(INPUT), FACTOR_VECTOR) vectors[CHUNK / FACTOR_VECTOR];
+    PACKED(INPUT, FACTOR_VECTOR) vectors[CHUNK / FACTOR_VECTOR];
     uint4 whole;
 } Chunk;
 
@@ -31,7 +33,7 @@ kernel GROUP_SIZE(ITEMS) void pack(BUFFER(source), Factor factor, BUFFER(image),
         UNROLL for (uint i = 0; i < CHUNK / FACTOR_VECTOR; i++) {
             global const input_t* address = OPEN(const input_t, source) + (row.offset + depths[i].offset);
             chunks[pass].vectors[i] = 0;
-            if (!is_absent(&factor, FORM(FACTOR), row, depths[i])) chunks[pass].vectors[i] = LOAD_STORED(INPUT, FACTOR_VECTOR, address);
+            if (!is_absent(&factor, FORM(FACTOR), row, depths[i])) chunks[pass].vectors[i] = LOAD_PACKED(INPUT, FACTOR_VECTOR, address);
         }
     }
     UNROLL for (uint pass = 0; pass < PASSES; pass++) {

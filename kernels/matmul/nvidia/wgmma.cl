@@ -1,8 +1,8 @@
-// Hopper's asynchronous matrix instruction: 64 x TILE_N x 16, issued by four warps together.
+// Multiplies with Hopper's asynchronous matrix instruction: 64 x TILE_N x 16, issued by four warps together.
 //
 // An instruction names all its sums, so the host spells them out in SUM_NAMES and SUM_OPERANDS.
 
-#include "matmul/nvidia/pipeline.cl"
+#include "matmul/nvidia/ring.cl"
 
 // Describes 16 of k, for the rows from `first_row` on, of a swizzled tile.
 INLINE ulong describe(uint tile, bool along_rows, uint rows, uint first_row, uint slice) {
@@ -37,3 +37,79 @@ INLINE void await_products(float* sums) {
 }
 
 INLINE void await_earlier_products(void) { __asm__ volatile(SM_90A "wgmma.wait_group.sync.aligned 1;" ::: "memory"); }
+
+#if PIECES == 3
+
+#include "matmul/nvidia/fragments.cl"
+
+INLINE void take_pieces(local Shared* shared, Turn turn, uint offset, Pieces* a) {
+    await_stage(shared, turn);
+    *a = read_pieces(shared->a[turn.stage], offset);
+    // Keeps the compiler from moving the splitting down to the first use.
+    UNROLL for (uint i = 0; i < 12 * SLICES; i++) __asm__ volatile("" : "+r"(a->words[i / 4 / SLICES][i / 4 % SLICES][i % 4]));
+}
+
+// Adds one step to the sums. If `ahead` is set, it splits the next step into `next` while the tensor cores work.
+INLINE void multiply_step(local Shared* shared, Turn* turn, uint offset, const Pieces* a, bool ahead, Pieces* next,
+                          float* products, float* sums) {
+    const uint stage = turn->stage, b = local_address(shared->b[stage]);
+    begin_products(products);
+    bool keep = false;
+    FOR_EACH_PRODUCT(a_piece, b_piece) {
+        UNROLL for (uint slice = 0; slice < SLICES; slice++, keep = true)
+            multiply_pieces(products, a->words[a_piece][slice], describe(b, false, TILE_N, b_piece * TILE_N, slice), keep);
+    }
+    end_products();
+    *turn = next_turn(*turn);
+    if (ahead) take_pieces(shared, *turn, offset, next);
+    await_products(products);
+    arrive_as_warp(&shared->emptied[stage]);
+    UNROLL for (uint i = 0; i < SUMS; i++) sums[i] += products[i];
+}
+
+INLINE void accumulate(local Shared* shared, Turn* turn, uint steps, uint first_row, uint me, float* sums) {
+    const uint offset = fragment_offset(first_row, me);
+    float products[SUMS];
+    UNROLL for (uint i = 0; i < SUMS; i++) sums[i] = products[i] = 0;
+    Pieces even, odd;
+#if SPLITS_AHEAD
+    take_pieces(shared, *turn, offset, &even);
+    NO_UNROLL for (;; steps -= 2) {
+        multiply_step(shared, turn, offset, &even, steps > 1, &odd, products, sums);
+        if (steps == 1) break;
+        multiply_step(shared, turn, offset, &odd, steps > 2, &even, products, sums);
+        if (steps == 2) break;
+    }
+#else
+    NO_UNROLL for (; steps > 0; steps--) {
+        take_pieces(shared, *turn, offset, &even);
+        multiply_step(shared, turn, offset, &even, false, &odd, products, sums);
+    }
+#endif
+}
+
+#else
+
+INLINE void accumulate(local Shared* shared, Turn* turn, uint steps, uint first_row, uint me, float* sums) {
+    UNROLL for (uint i = 0; i < SUMS; i++) sums[i] = 0;
+    uint previous = 0;
+    NO_UNROLL for (uint step = 0; step < steps; step++, previous = turn->stage, *turn = next_turn(*turn)) {
+        await_stage(shared, *turn);
+        if (ANY_ASYNCHRONOUS) publish_writes();
+        const uint a = local_address(shared->a[turn->stage]), b = local_address(shared->b[turn->stage]);
+        begin_products(sums);
+        UNROLL for (uint slice = 0; slice < SLICES; slice++) {
+            multiply_tiles(sums, describe(a, A_ALONG_ROWS, TILE_M, first_row, slice),
+                           describe(b, B_ALONG_ROWS, TILE_N, 0, slice), true);
+        }
+        end_products();
+        await_earlier_products();
+        if (step > 0) arrive_as_warp(&shared->emptied[previous]);
+    }
+    await_products(sums);
+    arrive_as_warp(&shared->emptied[previous]);
+}
+
+#endif
+
+#include "matmul/nvidia/multiply.cl"

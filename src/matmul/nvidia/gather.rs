@@ -14,7 +14,7 @@ pub fn seconds(job: &Job) -> Option<f64> {
         return Some(0.0);
     }
     // One multiprocessor reads all of a tile's splits.
-    let cycles = 2500.0 + (job.splits() * tile_bytes(job)) as f64 / 50.0;
+    let cycles = 1900.0 + (job.splits() * tile_bytes(job)) as f64 / 30.0;
     let rounds = job.tiles().div_ceil(job.device.compute_units) as f64;
     (job.tiles() * job.tile.m / BAND <= COUNTERS).then_some(rounds * cycles / job.device.clock_hz)
 }
@@ -24,7 +24,6 @@ pub fn with_arguments(launch: Launch, job: &Job, plan: &mut Plan) -> Launch {
     if job.gathers {
         launch.buffer(plan.reserve(job.items() * tile_bytes(job))).buffer(Location::COUNTERS).value(job.splits() as u32)
     } else {
-        let unused = job.views.a.matrix.location;
-        launch.buffer(unused).buffer(unused).value(1_u32)
+        launch.no_buffer().no_buffer().value(1_u32)
     }
 }

@@ -1,17 +1,18 @@
-//! Main loops for NVIDIA's tensor cores, through inline PTX.
+//! The main loop for NVIDIA's tensor cores, through inline PTX.
 
+mod cost;
 mod gather;
-mod hopper;
-mod mma;
 mod pack;
+mod pipeline;
 
-pub use hopper::Hopper;
-pub use mma::Mma;
+use std::fmt;
 
 use super::job::{Job, Tile};
-use super::view::View;
-use crate::runtime::Program;
+use super::planner::MainLoop;
+use crate::runtime::{Capabilities, Plan};
+use crate::solver::{Refusal, needs};
 use crate::tensor::DataType;
+use pipeline::Pipeline;
 
 /// The rows that four warps hold.
 const BAND: u64 = 64;
@@ -24,35 +25,76 @@ fn pieces(data_type: DataType) -> u64 {
     if data_type == DataType::F32 { 3 } else { 1 }
 }
 
-/// One step takes 128 bytes of each row.
-fn tile(data_type: DataType, [m, n]: [u64; 2]) -> Tile {
-    Tile { m, n, k: 128 / data_type.size() }
-}
+pub type Wgmma = TensorCores<true>;
+pub type Mma = TensorCores<false>;
 
-fn is_accurate(job: &Job) -> bool {
-    job.views.data_type().size() > 2 || job.split_steps * job.tile.k <= DEEPEST_16_BIT_SUM
-}
+pub struct TensorCores<const WGMMA: bool>(Pipeline);
 
-/// The copies that bring one step of a factor's tile into local memory, in warp-wide instructions.
-fn copies(view: &View, rows: u64) -> f64 {
-    (rows * 128) as f64 / (32 * view.vector * view.matrix.data_type.size()) as f64
-}
-
-/// What `band.cl` keeps in local memory for one band, at most.
-fn band_storage(tile: Tile, data_type: DataType) -> u64 {
-    BAND * 40 * data_type.accumulator().size() + (BAND + tile.n) * 16
-}
-
-fn program(job: &Job, file: &'static str, stages: u64, packed: [bool; 2]) -> Program {
-    let mut program = job.program(file, 8).define("PIECES", pieces(job.views.data_type())).define("STAGES", stages);
-    for (name, packed) in ["A", "B"].into_iter().zip(packed) {
-        program = program.flag(format!("{name}_PACKED"), packed);
-        if packed {
-            // Every image has the same form, so one program serves all sources.
-            for property in ["ALONG_ROWS", "FLAT", "GUARDED", "VECTOR"] {
-                program = program.flag(format!("{name}_{property}"), property == "VECTOR");
-            }
+impl<const WGMMA: bool> TensorCores<WGMMA> {
+    fn tiles(data_type: DataType, capability: (u32, u32)) -> Result<&'static [[u64; 2]], Refusal> {
+        if WGMMA {
+            needs(capability == (9, 0), "the device is no Hopper GPU")?;
+            needs(data_type != DataType::F64, "wgmma has no f64")?;
+        } else {
+            needs(capability >= (8, 0), "the device is older than Ampere")?;
+            let is_data_center = matches!(capability, (8..=10, 0));
+            needs(data_type != DataType::F32 || is_data_center, "six bf16 products would be slower than one in FP32")?;
+            needs(data_type != DataType::F64 || capability == (9, 0), "f64 tiles need a Hopper GPU")?;
         }
+        Ok(match (WGMMA, data_type) {
+            (true, DataType::F32) => {
+                &[[128, 128], [128, 96], [128, 64], [192, 64], [64, 64], [128, 48], [128, 32], [128, 16]]
+            }
+            (true, _) => {
+                &[[128, 256], [256, 128], [128, 192], [128, 128], [128, 64], [192, 64], [64, 64], [128, 32], [128, 16]]
+            }
+            (false, DataType::F32) => &[[128, 96], [128, 64], [128, 48], [128, 32], [128, 16]],
+            (false, DataType::F64) => &[[128, 128], [128, 96], [128, 64], [128, 48], [128, 32], [128, 16]],
+            (false, _) => &[[256, 128], [256, 64], [128, 128], [128, 64], [128, 32], [128, 16]],
+        })
     }
-    program
+}
+
+impl<const WGMMA: bool> MainLoop for TensorCores<WGMMA> {
+    const GATHERS: bool = true;
+
+    fn configurations(data_type: DataType, device: &Capabilities) -> Result<Vec<Self>, Refusal> {
+        let capability = device.nvidia.ok_or("the device is no NVIDIA GPU")?;
+        let packings: &[[bool; 2]] = match data_type {
+            DataType::F64 => &[[false, false]],
+            DataType::F32 => &[[false, true], [false, false]],
+            _ => &[[false, false], [false, true], [true, false], [true, true]],
+        };
+        let with_packings = |&[m, n]: &[u64; 2]| {
+            // One step takes 128 bytes of each row.
+            let tile = Tile { m, n, k: 128 / data_type.size() };
+            packings.iter().map(move |&packed| Self(Pipeline::new(WGMMA, capability, data_type, tile, packed)))
+        };
+        Ok(Self::tiles(data_type, capability)?.iter().flat_map(with_packings).collect())
+    }
+
+    fn tile(&self) -> Tile {
+        self.0.tile
+    }
+
+    fn concurrency(&self, device: &Capabilities) -> u64 {
+        device.compute_units
+    }
+
+    fn seconds(&self, job: &Job) -> Option<f64> {
+        let is_accurate = job.views.data_type().size() > 2 || job.split_steps * job.tile.k <= DEEPEST_16_BIT_SUM;
+        cost::seconds(&self.0.fitted_to(job).filter(|_| is_accurate)?, job)
+    }
+
+    fn launch(&self, job: &Job, plan: &mut Plan) {
+        self.0.fitted_to(job).expect("the job has an estimate").launch(job, plan);
+    }
+}
+
+impl<const WGMMA: bool> fmt::Display for TensorCores<WGMMA> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Pipeline { tile, packed, .. } = self.0;
+        let packing = ["", ",packed=a", ",packed=b", ",packed=ab"][usize::from(packed[0]) + 2 * usize::from(packed[1])];
+        write!(f, "{}x{}{packing}", tile.m, tile.n)
+    }
 }

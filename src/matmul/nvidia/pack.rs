@@ -33,7 +33,9 @@ impl<'a> Image<'a> {
     }
 
     pub fn seconds(&self) -> f64 {
-        self.job.device.roofline(0.0, 1.15 * (self.view.bytes() + self.bytes() as f64))
+        // 16-bit factors are only packed where they come in narrow loads.
+        let slowness = if self.job.views.data_type().size() == 2 { 2.85 } else { 1.0 };
+        self.job.device.roofline(0.0, 1.2 * (self.view.bytes() + slowness * self.bytes() as f64))
     }
 
     /// Adds the pass, and returns where it leaves the image.

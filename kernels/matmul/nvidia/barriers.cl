@@ -1,12 +1,11 @@
-// A ring of stages in local memory that Hopper's warps pass to one another through barriers in memory.
+// Barriers in local memory, through which warps pass the stages of a ring to one another.
+//
+//   IS_HOPPER   the program is retargeted to sm_90a. Without it, every instruction is one that Ampere has
 
 #include "matmul/nvidia/staging.cl"
 
 // The host uncomments these lines once the OpenCL compiler, which stops at sm_90, has passed them through.
 #define SM_90A "//sm_90a "
-
-// The driver also assembles the PTX before it is retargeted. This makes the rest of a kernel dead code for that pass.
-#define SKIP_UNTIL_RETARGETED __asm__ volatile("exit; //not_sm_90a")
 
 typedef struct {
     uint stage;
@@ -22,15 +21,22 @@ INLINE void set_arrivals(local ulong* barrier, uint count) {
     __asm__ volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(local_address(barrier)), "r"(count) : "memory");
 }
 
+#if IS_HOPPER
+#define TRY_WAIT "mbarrier.try_wait.parity.shared.b64 p, [%0], %1; "
+#define ELECT SM_90A "elect.sync _|p, -1; "
+#else
+#define TRY_WAIT "mbarrier.test_wait.parity.shared.b64 p, [%0], %1; @!p nanosleep.u32 20; "
+#define ELECT ".reg .u32 lane; mov.u32 lane, %%laneid; setp.eq.u32 p, lane, 0; "
+#endif
+
 // Branches that the compiler cannot see to be uniform would push the matrix descriptors out of uniform registers.
 INLINE void await(local ulong* barrier, uint parity) {
-    __asm__ volatile("{ .reg .pred p; waiting: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p bra.uni waiting; }"
-                     ::"r"(local_address(barrier)), "r"(parity) : "memory");
+    __asm__ volatile("{ .reg .pred p; waiting: " TRY_WAIT "@!p bra.uni waiting; }" ::"r"(local_address(barrier)), "r"(parity) : "memory");
 }
 
 // One lane arrives for all that the warp has done.
 INLINE void arrive_as_warp(local ulong* barrier) {
-    __asm__ volatile(SM_90A "{ .reg .pred p; bar.warp.sync -1; elect.sync _|p, -1; @p mbarrier.arrive.shared::cta.b64 _, [%0]; }"
+    __asm__ volatile("{ .reg .pred p; .reg .b64 state; bar.warp.sync -1;\n" ELECT "@p mbarrier.arrive.shared.b64 state, [%0];\n}"
                      ::"r"(local_address(barrier)) : "memory");
 }
 
@@ -46,5 +52,5 @@ INLINE void copy_bulk(local uchar* to, global const uchar* from, uint bytes, loc
                      ::"r"(local_address(to)), "l"(from), "r"(bytes), "r"(local_address(barrier)) : "memory");
 }
 
-// Tensor cores and the copy engine see ordinary writes to local memory only after this.
+// `wgmma` and the copy engine see ordinary writes to local memory only after this.
 INLINE void publish_writes(void) { __asm__ volatile(SM_90A "fence.proxy.async.shared::cta;" ::: "memory"); }

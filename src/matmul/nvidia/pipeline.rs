@@ -1,0 +1,173 @@
+//! The host's half of `kernels/matmul/nvidia/multiply.cl`: a group's roles, their registers and their local memory.
+
+use super::pack::Image;
+use super::{BAND, gather, pieces};
+use crate::matmul::job::{Job, Tile};
+use crate::matmul::view::View;
+use crate::runtime::{Dialect, Launch, Plan, Program};
+use crate::tensor::DataType;
+
+const ROLE_ITEMS: u64 = 128;
+const MOST_STAGES: u64 = 8;
+
+/// The fewest registers with which a loader or a splitter does not spill.
+const LOADER_REGISTERS: u64 = 56;
+/// The same for any role, loads through registers included.
+const LEAST_SHARE: u64 = 80;
+
+/// Copies of under 16 bytes pass through the first cache, which is what local memory leaves over.
+const CACHE_FOR_NARROW_COPIES: u64 = 64 << 10;
+
+#[derive(Clone, Copy)]
+pub struct Pipeline {
+    /// Or else `mma.sync`.
+    pub wgmma: bool,
+    capability: (u32, u32),
+    pub data_type: DataType,
+    pub tile: Tile,
+    /// Whether A and B come from packed images.
+    pub packed: [bool; 2],
+    pub loaders: u64,
+    stages: u64,
+}
+
+impl Pipeline {
+    /// It must be [`fitted_to`](Self::fitted_to) a job before it runs.
+    pub fn new(wgmma: bool, capability: (u32, u32), data_type: DataType, tile: Tile, packed: [bool; 2]) -> Self {
+        Self { wgmma, capability, data_type, tile, packed, loaders: 0, stages: 0 }
+    }
+
+    /// All else keeps to Ampere's instructions, so that what runs on Hopper is what runs there.
+    fn needs_hopper(&self) -> bool {
+        self.wgmma || self.data_type == DataType::F64
+    }
+
+    /// Of one multiplier. `mma.sync` reads B into registers, so it gains from using each read twice.
+    fn bands(&self) -> u64 {
+        if !self.wgmma && self.tile.m == 4 * BAND { 2 } else { 1 }
+    }
+
+    fn multipliers(&self) -> u64 {
+        self.tile.m / BAND / self.bands()
+    }
+
+    pub fn has_splitter(&self) -> bool {
+        self.data_type == DataType::F32 && !self.packed[1]
+    }
+
+    /// Whether a multiplier splits the next step of f32 while it waits for this one. That takes registers, and three
+    /// multipliers keep the tensor cores busy without it.
+    fn splits_ahead(&self) -> bool {
+        self.wgmma && self.multipliers() <= 2 && !(self.has_splitter() && self.tile.n > 96)
+    }
+
+    fn roles(&self) -> u64 {
+        self.multipliers() + self.loaders + u64::from(self.has_splitter())
+    }
+
+    fn register_share(&self) -> u64 {
+        (512 / self.roles()).min(255) / 8 * 8
+    }
+
+    /// The registers of a multiplier's items and of the others', where equal shares would be too few for the first.
+    fn registers(&self) -> Option<[u64; 2]> {
+        let (share, sums) = (self.register_share(), self.bands() * self.tile.n / 2);
+        let needed = match self.data_type {
+            DataType::F32 if self.wgmma => 2 * sums + 48 + 32 * u64::from(self.splits_ahead()),
+            DataType::F32 => sums + 96,
+            DataType::F64 => 2 * sums + 88,
+            _ => sums + if self.wgmma { 32 } else { 40 },
+        };
+        let spare = (share * self.roles()).saturating_sub(needed * self.multipliers());
+        (needed > share).then_some([needed, spare / (self.roles() - self.multipliers()) / 8 * 8])
+    }
+
+    /// What one multiprocessor has. The driver reports 48 KiB, but a kernel's own arrays may take it all.
+    fn local_bytes(&self) -> u64 {
+        match self.capability {
+            (8, 0 | 7) => 163 << 10,
+            (9 | 10, _) => 227 << 10,
+            _ => 99 << 10,
+        }
+    }
+
+    fn stages(&self, local_bytes: u64, is_wide: bool) -> u64 {
+        let (Tile { m, n, k }, is_f32) = (self.tile, self.data_type == DataType::F32);
+        let stage = 128 * if is_f32 && self.packed[1] { m } else { m + n } + if is_f32 { 6 * n * k } else { 0 };
+        // The offsets and guards in the tables of `loader.cl` and `band.cl`, and the block that results pass through.
+        let entries = 2 * (m + n + 4 * ROLE_ITEMS) + m + self.multipliers() * n;
+        let blocks = self.multipliers() * BAND * 40 * self.data_type.accumulator().size();
+        let fixed = entries * if is_wide { 8 } else { 4 } + blocks + 2048;
+        (local_bytes.saturating_sub(fixed) / stage).min(MOST_STAGES)
+    }
+
+    fn has_registers(&self) -> bool {
+        let suffice = self.registers().is_none_or(|[_, rest]| self.needs_hopper() && rest >= LOADER_REGISTERS);
+        // The assembler holds a single instruction to the equal share.
+        suffice && (self.tile.n / 2 + 32).max(LEAST_SHARE) <= self.register_share()
+    }
+
+    /// The factors that the loaders read from where they are, each with the rows of its tile.
+    pub fn unpacked<'a>(&self, job: &'a Job) -> impl Iterator<Item = (&'a View, u64)> {
+        let factors = [(&job.views.a, self.tile.m), (&job.views.b, self.tile.n)];
+        factors.into_iter().zip(self.packed).filter_map(|(factor, packed)| (!packed).then_some(factor))
+    }
+
+    /// With the loaders and the stages that suit the job, unless it has no use for this pipeline or no room for it.
+    pub fn fitted_to(self, job: &Job) -> Option<Self> {
+        let is_16_bit = self.data_type.size() == 2;
+        let packs_needlessly = |view: &View, packed| packed && is_16_bit && view.vector == 8;
+        if packs_needlessly(&job.views.a, self.packed[0]) || packs_needlessly(&job.views.b, self.packed[1]) {
+            return None;
+        }
+        let narrowest = self.unpacked(job).map(|(view, _)| view.vector_bytes()).min().unwrap_or(16);
+        let with_room = |local_bytes| self.stages(local_bytes, job.views.is_wide());
+        let mut stages = with_room(self.local_bytes());
+        if is_16_bit && narrowest < 16 {
+            stages = stages.min(with_room(self.local_bytes() - CACHE_FOR_NARROW_COPIES).max(3));
+        }
+        // Loads through registers wait for memory, and only more warps can fill that time.
+        let counts: &[u64] = if narrowest < 4 { &[4, 2, 1] } else { &[1] };
+        let mut choices = counts.iter().map(|&loaders| Self { loaders, stages, ..self });
+        choices.find(Self::has_registers).filter(|_| stages >= 2)
+    }
+
+    fn program(&self, job: &Job) -> Program {
+        let [multiplier_registers, loader_registers] = self.registers().unwrap_or_default();
+        let mut program = job
+            .program(if self.wgmma { "matmul/nvidia/wgmma.cl" } else { "matmul/nvidia/mma.cl" }, 8)
+            .dialect(if self.needs_hopper() { Dialect::Sm90a } else { Dialect::OpenCl })
+            .flag("IS_HOPPER", self.needs_hopper())
+            .define("PIECES", pieces(self.data_type))
+            .define("BANDS", self.bands())
+            .define("LOADERS", self.loaders * ROLE_ITEMS)
+            .define("STAGES", self.stages)
+            .define("MULTIPLIER_REGISTERS", multiplier_registers)
+            .define("LOADER_REGISTERS", loader_registers);
+        for (name, packed) in ["A", "B"].into_iter().zip(self.packed) {
+            program = program.flag(format!("{name}_PACKED"), packed);
+            // Every image has the same form, so one program serves all sources.
+            for property in ["ALONG_ROWS", "FLAT", "GUARDED", "VECTOR"].into_iter().filter(|_| packed) {
+                program = program.flag(format!("{name}_{property}"), property == "VECTOR");
+            }
+        }
+        if !self.wgmma {
+            return program;
+        }
+        let sums = |spelling: fn(u64) -> String| Vec::from_iter((0..self.tile.n / 2).map(spelling)).join(", ");
+        program
+            .define("SUM_NAMES", format!("\"{}\"", sums(|i| format!("%{i}"))))
+            .define("SUM_OPERANDS", sums(|i| format!("\"+f\"(sums[{i}])")))
+            .flag("SPLITS_AHEAD", self.splits_ahead())
+    }
+
+    pub fn launch(&self, job: &Job, plan: &mut Plan) {
+        let groups = job.items().min(job.device.compute_units);
+        let launch = job.with_arguments(Launch::new(self.program(job), "multiply", groups, self.roles() * ROLE_ITEMS));
+        let mut launch = gather::with_arguments(launch, job, plan);
+        for (image, packed) in Image::of_factors(job).iter().zip(self.packed) {
+            launch = if packed { launch.buffer(image.launch(plan)) } else { launch.no_buffer() };
+        }
+        plan.launches.push(launch);
+    }
+}
