@@ -62,6 +62,12 @@ INLINE void load_matrices(local const uchar* line, bool transposed, uint* words)
 
 INLINE void multiply_block(float* c, const uint* a, const uint* b) { MMA_16(bf16); }
 
+// A loop that is never entered. The assembler orders no instruction across it, and would otherwise start so many
+// blocks at once that it runs out of registers.
+INLINE void end_of_schedule(uint offset) {
+    __asm__ volatile("{ .reg .pred p; setp.eq.u32 p, %0, 1; never: @p nanosleep.u32 0; @p bra.uni never; }" ::"r"(offset) : "memory");
+}
+
 INLINE Offsets offsets_of(uint first_row, uint me) {
     return (Offsets){fragment_offset(first_row, me), pinned(in_slab(LINE_BYTES, me % 8, me % 32 / 8 * 16))};
 }
@@ -69,8 +75,7 @@ INLINE Offsets offsets_of(uint first_row, uint me) {
 INLINE void multiply_step(local const Shared* shared, Offsets offsets, float* sums) {
     const Pieces a = read_pieces(shared->a[0], offsets.a);
     UNROLL for (uint column = 0; column < TILE_N; column += 8 * BLOCKS) {
-        // Keeps the assembler from spending the registers of these blocks on later ones.
-        __asm__ volatile("bar.warp.sync -1;" ::: "memory");
+        end_of_schedule(offsets.b);
         uint b[BLOCKS][4];
         float products[BLOCKS][4] = {{0}};
         FOR_EACH_PRODUCT(a_piece, b_piece) {

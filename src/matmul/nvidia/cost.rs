@@ -26,7 +26,7 @@ fn step_cycles(pipeline: &Pipeline, job: &Job) -> f64 {
     let multiplying = match (pipeline.data_type, pipeline.wgmma) {
         // One multiplier cannot keep the tensor cores busy.
         (DataType::F32, true) => bands.max(1.6) * (195.0 + 5.65 * n),
-        (DataType::F32, false) => bands * (60.0 + 13.8 * n),
+        (DataType::F32, false) => bands * (150.0 + 11.5 * n),
         (DataType::F64, _) => bands * (31.0 + 8.33 * n),
         (_, true) => bands * (70.0 + 1.88 * n),
         (_, false) => bands * (111.0 + 3.86 * n),
