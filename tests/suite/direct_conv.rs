@@ -1,5 +1,7 @@
 //! The direct convolution kernels, on layers that they take.
 
+use std::collections::HashSet;
+
 use MIOpen::conv::{Convolution, Direction, Window};
 use MIOpen::runtime::Capabilities;
 use MIOpen::solver::{Candidate, Request, candidates};
@@ -80,6 +82,34 @@ fn gpus_run_depthwise_layers_directly() {
             let problem = Layer { groups: 96, layouts: [layout; 3], ..layer.clone() }.problem(direction);
             let first = &candidates(&problem, &device, &Request::default()).unwrap()[0];
             assert!(first.solver.name().starts_with("Direct"), "{problem}: {first}");
+        }
+    }
+}
+
+#[test]
+fn nearby_sizes_share_their_programs() {
+    for layout in [Layout::ChannelsFirst, Layout::ChannelsLast] {
+        for (groups, channels, filters, stride) in [(96, 1, 1, 1), (96, 1, 1, 2), (1, 3, 64, 1), (32, 4, 4, 1)] {
+            for (direction, solver) in
+                [(Direction::Forward, 20), (Direction::BackwardData, 20), (Direction::BackwardWeights, 21)]
+            {
+                let programs = (100..200).flat_map(|side| {
+                    let window = Window { pad: 1, stride, dilation: 1 };
+                    let layer = Layer::new([8, channels, side, side], [filters, 3, 3], window);
+                    let problem = Layer { groups, layouts: [layout; 3], ..layer }.problem(direction);
+                    direct_plans(&problem, &h100(), solver)
+                        .swap_remove(0)
+                        .plan
+                        .launches
+                        .into_iter()
+                        .map(|it| it.program)
+                });
+                let count = programs.collect::<HashSet<_>>().len();
+                assert!(
+                    count <= 4,
+                    "{count} programs for {direction:?} in {layout:?}, {groups} groups, stride {stride}"
+                );
+            }
         }
     }
 }

@@ -57,10 +57,11 @@ impl<'a> Work<'a> {
         let target_accesses = pixels / (target.column_run * target.channel_run) as f64;
         let weight_reads = patch.weights() as f64 / patch.bundle() as f64;
 
-        let per_access = match (device.is_cpu, patch.is_gradient()) {
-            (false, _) => 7.0,
-            (true, false) => 3.0 * lanes,
-            (true, true) => 8.0 * lanes,
+        let per_access = match device.is_cpu {
+            false => 7.0,
+            // Several blocks of a group's gradient each fetch the same pixels.
+            true if patch.is_gradient() && patch.lanes > patch.group_lanes() => 8.0 * lanes,
+            true => 3.0 * lanes,
         };
         let scaling = if patch.is_gradient() { 0.0 } else { pixels * lanes };
         let arithmetic = (patch.multiplies() as f64 + 25.0) * passes + scaling;
