@@ -8,6 +8,9 @@
 //
 // A work-group moves one tile. Its shape is an argument, so that three channels fill a tile as well as 64 do.
 // The lengths of axes 0 and 1 in the space count tiles.
+//
+// Rows or columns too short for a vector may lie end to end. Vectors then run on from one into the next (READ_FLAT,
+// WRITE_FLAT), and `tile.row` or `tile.column` counts elements.
 
 #include "common/types.cl"
 #include "elementwise/space.cl"
@@ -32,6 +35,15 @@ INLINE void emit(global Element* to, VECTOR(STORED(TYPE), WRITE_WIDTH) stored, R
     if (beta != 0) values += beta * CONVERT(REAL, WRITE_WIDTH, LOAD(TYPE, WRITE_WIDTH, to));
     STORE(TYPE, WRITE_WIDTH, to, values);
 }
+
+// The position of one lane of an access: along its row or column, and which of them.
+INLINE uint2 position_of(uint access, uint lane, Divisor line, uint width, bool is_flat) {
+    uint index = is_flat ? access * width + lane : access, along = take_digit(&index, line);
+    return (uint2)(is_flat ? along : along * width + lane, index);
+}
+
+#define READ_AT(turn, lane) position_of((turn) * GROUP + item, lane, tile.row, READ_WIDTH, READ_FLAT)
+#define WRITE_AT(turn, lane) position_of((turn) * GROUP + item, lane, tile.column, WRITE_WIDTH, WRITE_FLAT).yx
 
 kernel GROUP_SIZE(GROUP) void transpose(Space space, BUFFER(from), BUFFER(to), REAL alpha, REAL beta, Tile tile,
                                         ulong width, ulong height) {
@@ -60,26 +72,27 @@ kernel GROUP_SIZE(GROUP) void transpose(Space space, BUFFER(from), BUFFER(to), R
         Element lane[READ_WIDTH];
     } loaded[ELEMENTS / GROUP / READ_WIDTH];
     UNROLL for (uint turn = 0; turn < ELEMENTS / GROUP / READ_WIDTH; turn++) {
-        uint y = turn * GROUP + item, x = take_digit(&y, tile.row) * READ_WIDTH;
-        if (x < columns && y < rows)
-            loaded[turn].vector = LOAD_STORED(TYPE, READ_WIDTH, from + (x * from_x + y * from_y));
+        uint2 at = READ_AT(turn, 0);
+        if (at.x < columns && at.y < rows)
+            loaded[turn].vector = LOAD_STORED(TYPE, READ_WIDTH, from + (at.x * from_x + at.y * from_y));
     }
     UNROLL for (uint turn = 0; turn < ELEMENTS / GROUP / READ_WIDTH; turn++) {
-        uint y = turn * GROUP + item, x = take_digit(&y, tile.row) * READ_WIDTH;
-        if (x < columns && y < rows)
-            UNROLL for (uint lane = 0; lane < READ_WIDTH; lane++) cells[y * pitch + x + lane] = loaded[turn].lane[lane];
+        if (READ_AT(turn, 0).x >= columns || READ_AT(turn, 0).y >= rows) continue;
+        UNROLL for (uint lane = 0; lane < READ_WIDTH; lane++)
+            cells[READ_AT(turn, lane).y * pitch + READ_AT(turn, lane).x] = loaded[turn].lane[lane];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
     UNROLL for (uint turn = 0; turn < ELEMENTS / GROUP / WRITE_WIDTH; turn++) {
-        uint x = turn * GROUP + item, y = take_digit(&x, tile.column) * WRITE_WIDTH;
-        if (x >= columns || y >= rows) continue;
+        uint2 at = WRITE_AT(turn, 0);
+        if (at.x >= columns || at.y >= rows) continue;
         union {
             VECTOR(STORED(TYPE), WRITE_WIDTH) vector;
             Element lane[WRITE_WIDTH];
         } stored;
-        UNROLL for (uint lane = 0; lane < WRITE_WIDTH; lane++) stored.lane[lane] = cells[(y + lane) * pitch + x];
-        emit(to + (x * to_x + y * to_y), stored.vector, alpha, beta);
+        UNROLL for (uint lane = 0; lane < WRITE_WIDTH; lane++)
+            stored.lane[lane] = cells[WRITE_AT(turn, lane).y * pitch + WRITE_AT(turn, lane).x];
+        emit(to + (at.x * to_x + at.y * to_y), stored.vector, alpha, beta);
     }
 #endif
 }

@@ -255,7 +255,9 @@ impl<'a> Walk<'a> {
         // Hopper has far more local memory than it reports.
         let has_room = self.device.nvidia == Some((9, 0))
             || self.device.local_bytes >= (SHELVES + 1) * BATCH_BYTES * ITEMS_PER_UNIT;
-        has_room && self.reduction.applies && !self.is_in_parts(teams) && self.run(teams) > self.depth(teams)
+        // Smaller teams keep their sets in the first-level cache, and narrow vectors are short of registers.
+        let has_use = teams.team == teams.group && self.vector_bytes() == VECTOR_BYTES && self.reduction.applies;
+        has_room && has_use && !self.is_in_parts(teams) && self.run(teams) > self.depth(teams)
     }
 
     fn program(&self, teams: Teams, merge_group: u64) -> Program {
@@ -366,7 +368,8 @@ impl<'a> Walk<'a> {
         let scattering = if self.in_columns { 10.0 } else { 20.0 } / stretch as f64;
         // The ends of masked rows are stored an element at a time, and narrow vectors take more instructions.
         let narrowness = f64::from((VECTOR_BYTES / self.vector_bytes()).ilog2());
-        let raggedness = self.masked_row.map_or(0.45 * narrowness, |vectors| 5.0 / vectors as f64);
+        let raggedness =
+            self.masked_row.map_or(0.4 * narrowness, |vectors| 0.3 * self.width.pow(2) as f64 / vectors as f64);
         let raggedness = if self.reduction.applies { raggedness / self.reduction.inputs as f64 } else { 0.0 };
         // Each column's state is written and read once, and its constants are fetched one by one.
         let folding = self.folded_row.map_or(0.0, |_| teams.parts as f64 * 6.0 / self.visits as f64 + 0.5 / run);

@@ -15,6 +15,9 @@ const SIDE: u64 = 64;
 /// Smaller planes leave most of a work-group idle, and are near enough in memory for caches to serve a plain copy.
 const SMALLEST_PLANE: u64 = 256;
 
+/// Shorter rows and columns always fit a tile whole.
+const SHORT_LINE: u64 = 16;
+
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 struct Tile {
@@ -44,8 +47,17 @@ impl Operation {
         let (group, widest) =
             if device.is_cpu { (1, 1) } else { (group_size(256, device), VECTOR_BYTES / data_type.size()) };
         let access_width = |axis, operand| widths(widest).find(|&width| space.has_vectors_along(axis, operand, width));
-        let read_width = access_width(0, FROM).unwrap_or(1);
-        let write_width = access_width(1, TO).unwrap_or(1);
+        // A tile then holds whole lines, in multiples of 16 or all that there are, and so whole vectors.
+        let is_flat = |axis: usize, operand: usize| {
+            let (line, lines) = (&space.axes[axis], &space.axes[1 - axis]);
+            let is_short = line.length < SHORT_LINE && lines.length >= SIDE && !line.length.is_multiple_of(widest);
+            let lie_end_to_end = line.strides[operand] == 1 && lines.strides[operand] == line.length;
+            let starts = space.axes[2..].iter().map(|outer| outer.strides[operand]);
+            is_short && lie_end_to_end && starts.chain([width * height]).all(|it| it.is_multiple_of(widest))
+        };
+        let (reads_flat, writes_flat) = (is_flat(0, FROM), is_flat(1, TO));
+        let read_width = if reads_flat { widest } else { access_width(0, FROM).unwrap_or(1) };
+        let write_width = if writes_flat { widest } else { access_width(1, TO).unwrap_or(1) };
 
         let tile_width = cut(width, (elements / height).max(SIDE), read_width);
         let tile_height = cut(height, (elements / tile_width).min(cells / (tile_width | 1)), write_width);
@@ -56,13 +68,15 @@ impl Operation {
             .define("CELLS", cells)
             .define("ELEMENTS", elements)
             .define("GROUP", group)
+            .flag("READ_FLAT", reads_flat)
+            .flag("WRITE_FLAT", writes_flat)
             .define("READ_WIDTH", read_width)
             .define("WRITE_WIDTH", write_width);
         let tile = Tile {
             width: tile_width as u32,
             height: tile_height as u32,
-            row: Divisor::new(tile_width / read_width),
-            column: Divisor::new(tile_height / write_width),
+            row: Divisor::new(if reads_flat { tile_width } else { tile_width / read_width }),
+            column: Divisor::new(if writes_flat { tile_height } else { tile_height / write_width }),
         };
         space.axes[0].length = width.div_ceil(tile_width);
         space.axes[1].length = height.div_ceil(tile_height);

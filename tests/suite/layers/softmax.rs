@@ -36,7 +36,7 @@ fn rows_that_straddle_vectors() {
 
 #[test]
 fn long_rows_wait_on_shelves() {
-    let (x, form) = (floats(&[4, 2501]), Form { logarithm: false, per_position: true });
+    let (x, form) = (floats(&[4, 20_001]), Form { logarithm: false, per_position: true });
     for problem in [Softmax::forward(form, &x, &x), Softmax::backward(form, [&x; 3])].map(Result::unwrap) {
         let plans = candidates(&problem, &gpu(), &Request::default()).unwrap();
         let shelved = Vec::from_iter(plans.iter().filter(|it| it.plan.variant.ends_with("shelved")));

@@ -30,8 +30,9 @@ fn changing_layout_keeps_every_bit() {
     let shapes = [([2, 3, 40, 52], DataType::F32), ([2, 72, 7, 7], DataType::F16), ([1, 136, 12, 12], DataType::Bf16)];
     for (lengths, data_type) in shapes {
         let [first, last] = [Layout::ChannelsFirst, Layout::ChannelsLast].map(|it| it.tensor(data_type, &lengths));
-        let mut there = Trial::new(Transform::new(&first, &last).unwrap(), &[1.0, 0.0], Data::Ones, 0);
+        let mut there = Trial::new(Transform::new(&first, &last).unwrap(), &[1.0, 0.0], Data::Uniform, 0);
         let mut back = Trial::new(Transform::new(&last, &first).unwrap(), &[1.0, 0.0], Data::Uniform, 0);
+        check(&there, 1);
         check(&back, 1);
         // Random bits hold signalling NaNs and subnormals.
         fastrand::Rng::with_seed(1).fill(&mut there.operands[0].bytes[..first.bytes() as usize]);
