@@ -120,8 +120,10 @@ impl Stream {
                 Ok(executable) => return Ok((candidate.to_string(), executable)),
                 Err(error) => {
                     log!(Warning, "skipping {candidate}: {error}");
-                    // A solver's other plans may need less of the device, but share the source.
-                    if matches!(error, Error::Build { .. }) {
+                    // A solver's other plans may need less of the device, but share the source. Only the last
+                    // solver's are still worth a try.
+                    let is_last = P::SOLVERS.last().is_some_and(|last| last.id() == candidate.solver.id());
+                    if matches!(error, Error::Build { .. }) && !is_last {
                         broken_solvers.push(candidate.solver.id());
                     }
                     failure = Some(error);
