@@ -85,10 +85,14 @@ def markdown(run: Run) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python3 -m bench.publish", description=__doc__)
-    parser.add_argument("json", type=Path)
+    parser.add_argument("json", type=Path, nargs="+", help="one run, or the parts of one")
     parser.add_argument("--chart", type=Path, metavar="SVG")
     options = parser.parse_args()
-    run = Run.load(options.json)
+    run, *parts = map(Run.load, options.json)
+    for part in parts:
+        run.command += f"`, `{part.command}"
+        run.results += part.results
+        run.latencies |= part.latencies
     print(markdown(run), end="")
     if options.chart:
         peers = " and ".join(dict.fromkeys(each.against for each in headline(run)))

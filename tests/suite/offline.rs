@@ -40,6 +40,12 @@ fn nvidia_fault(launch: &Launch, device: &Capabilities, folder: &Path) -> Option
     // NVIDIA's compiler passes the group size on to ptxas, and clang does not.
     let ptx = ptx.replace("\n)\n{", &format!("\n)\n.reqntid {}\n{{", launch.group_size[0]));
     let ptx = if program.dialect == Dialect::Sm90a { Program::retarget(&ptx) } else { ptx };
+    // Unlike the OpenCL driver, ptxas holds the plain targets to 48 KiB of local memory.
+    let shrunk = |line: &str| match line.split_once("_shared[") {
+        Some((declaration, _)) if line.contains(".shared .align") => format!("{declaration}_shared[1024];\n"),
+        _ => line.into(),
+    };
+    let ptx = if major == 9 { ptx } else { ptx.split_inclusive('\n').map(shrunk).collect() };
     std::fs::write(folder.join("kernel.ptx"), ptx).unwrap();
     let chip = format!("-arch=sm_{major}{minor}{}", if major == 9 { "a" } else { "" });
     let report = output_of(Command::new("ptxas").args(["-v", &chip, "kernel.ptx"]).current_dir(folder));
