@@ -43,6 +43,8 @@ fn nvidia_fault(launch: &Launch, device: &Capabilities, folder: &Path) -> Option
     // Unlike the OpenCL driver, ptxas holds the plain targets to 48 KiB of local memory.
     let shrunk = |line: &str| match line.split_once("_shared[") {
         Some((declaration, _)) if line.contains(".shared .align") => format!("{declaration}_shared[1024];\n"),
+        // The true size would have told it that groups do not share a multiprocessor.
+        _ if line.starts_with(".reqntid") => format!("{line}.minnctapersm 1\n"),
         _ => line.into(),
     };
     let ptx = if major == 9 { ptx } else { ptx.split_inclusive('\n').map(shrunk).collect() };
