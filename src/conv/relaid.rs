@@ -57,7 +57,10 @@ impl ChannelsLast {
         let plans = self.inner.plans(&problem.relaid(tensors), device)?;
 
         // A capital stands for a copy with padded channels.
-        let letter = |it: &Move| if it.given.lengths() == it.copy.lengths() { ['x', 'w', 'y'] } else { ['X', 'W', 'Y'] }[it.operand];
+        let letter = |Move { operand, given, copy }: &Move| {
+            let letters = if given.lengths() == copy.lengths() { ['x', 'w', 'y'] } else { ['X', 'W', 'Y'] };
+            letters[*operand]
+        };
         let names = String::from_iter(moves.iter().map(letter));
         let detour = Detour::new(&moves, problem.direction().output(), device);
         let around = |inner: Plan| {

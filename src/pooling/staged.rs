@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::shape::{Grid, Shape, Strides, UNIT_REGISTERS, group_items};
 use super::tile::{Menu, Tile, volume};
 use super::{Axis, Pooling};
-use crate::runtime::{Capabilities, Divisor, Launch, Plan};
+use crate::runtime::{Capabilities, Divisor, Launch, Plan, slowest_of};
 use crate::solver::{Refusal, Solver, needs};
 
 /// The largest chunk: eight 64-bit indices.
@@ -224,10 +224,9 @@ impl<'a> Block<'a> {
         let needed = shape.problem.tensors()[shape.source_and_target()[0]].elements();
         let repeated = (groups * sources).saturating_sub(needed) * shape.element_bytes();
         let memory = 0.93 * (shape.problem.bytes() + 1.4 * repeated as f64) / device.bandwidth();
-        let limits = cycles.into_iter().map(|cycles| cycles / device.clock_hz).chain([memory]);
         // Nothing hides the first copy in and the last copy out.
         let ends = 1200.0 / device.clock_hz;
-        device.launch_seconds() + ends + limits.map(|seconds| seconds.powi(4)).sum::<f64>().powf(0.25)
+        device.launch_seconds() + ends + slowest_of([slowest_of(cycles) / device.clock_hz, memory])
     }
 
     fn plan(&self, device: &Capabilities, variant: String) -> Result<Plan, Refusal> {

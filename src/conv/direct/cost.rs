@@ -5,6 +5,7 @@ use super::footprint::{Footprint, SECTOR, WARP, slots_in_warp};
 use super::patch::Patch;
 use super::seating::{STAGING_LOADS, Seating, group_size};
 use super::side::{CHANNEL, COLUMN, Side};
+use crate::runtime::slowest_of;
 
 const CYCLES_PER_INSTRUCTION: f64 = 1.4;
 const CYCLES_PER_LINE_LOADED: f64 = 1.1;
@@ -172,12 +173,11 @@ impl<'a> Work<'a> {
             waves * life,
             self.memory_seconds * device.clock_hz,
         ];
-        let slowest = limits.iter().map(|limit| limit.powi(4)).sum::<f64>().sqrt().sqrt();
         // The last groups finish on a device that is mostly idle.
         let tail = 0.065 * life;
         // The compiler gives up on loading early as registers run short.
         let crowding = if patch.is_gradient() { 0 } else { patch.live_values().saturating_sub(80) };
-        device.launch_seconds() + (slowest + tail) * (1.0 + crowding as f64 / 560.0) / device.clock_hz
+        device.launch_seconds() + (slowest_of(limits) + tail) * (1.0 + crowding as f64 / 560.0) / device.clock_hz
     }
 }
 

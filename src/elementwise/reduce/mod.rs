@@ -1,5 +1,7 @@
 //! Plans for `kernels/elementwise/reduce.cl`.
 
+mod cost;
+
 use bytemuck::{Pod, Zeroable};
 
 use super::operation::{Binding, Lanes};
@@ -18,12 +20,6 @@ const BATCH_BYTES: u64 = 64;
 
 /// More would take the first-level cache that loads in flight need.
 const SHELVES: u64 = 2;
-
-/// Bytes of last-level cache that a compute unit can count on.
-const CACHE_PER_UNIT: f64 = 200e3;
-
-/// Bytes of loads that a GPU's compute unit needs in flight to get its share of the bandwidth.
-const IN_FLIGHT_PER_UNIT: f64 = 32e3;
 
 /// Work-items that a GPU's compute unit holds, at these kernels' register counts.
 const ITEMS_PER_UNIT: u64 = 1024;
@@ -338,42 +334,5 @@ impl<'a> Walk<'a> {
         let launches = 1.0 + 2.0 * (plan.launches.len() - 1) as f64;
         plan.seconds = launches * self.device.launch_seconds() + self.streaming_seconds(teams);
         plan
-    }
-
-    fn streaming_seconds(&self, teams: Teams) -> f64 {
-        let (device, units) = (self.device, self.device.compute_units as f64);
-        let visit_bytes = (self.reduction.inputs * self.vector_bytes()) as f64;
-        let input_bytes = (self.sets / self.sets_per_item() * self.visits) as f64 * visit_bytes;
-        let groups = (self.blocks(teams) * teams.parts) as f64;
-        let resident_groups = groups.min(units * (ITEMS_PER_UNIT / teams.group) as f64);
-        let run = self.visits as f64 / (teams.parts * teams.team) as f64;
-
-        // The second pass finds some of its inputs on the compute unit, and some in the cache at a fraction of the cost.
-        let (depth, bytes) = (self.depth(teams) as f64, self.operation.bytes());
-        let held = if self.is_in_parts(teams) { 0.0 } else { ((1 + teams.shelves) as f64 * depth / run).min(1.0) };
-        let reuse_distance = if self.is_in_parts(teams) { bytes } else { bytes * resident_groups / groups };
-        let cached = (units * CACHE_PER_UNIT / reuse_distance).min(1.0);
-        let read_again = if self.reduction.applies { (1.0 - held) * (1.0 - 0.7 * cached) } else { 0.0 };
-        let seconds = (bytes + read_again * input_bytes) / device.bandwidth();
-        if device.is_cpu {
-            return seconds;
-        }
-
-        let in_flight = resident_groups * teams.group as f64 * run.min(depth) * visit_bytes;
-        let busy = (in_flight / (units * IN_FLIGHT_PER_UNIT)).min(2.0 * groups / units).min(1.0);
-        // Memory idles while a team merges, unless other work-groups share its compute unit.
-        let merges = (self.sets_per_item() as f64).sqrt() * f64::from(teams.team.ilog2());
-        let merging = 0.025 * self.reduction.state as f64 * merges / run * (teams.group as f64 / 256.0);
-        let stretch = self.vector_bytes() * if self.in_columns { teams.group / teams.team } else { teams.team };
-        let scattering = if self.in_columns { 10.0 } else { 20.0 } / stretch as f64;
-        // The ends of masked rows are stored an element at a time, and narrow vectors take more instructions.
-        let narrowness = f64::from((VECTOR_BYTES / self.vector_bytes()).ilog2());
-        let raggedness =
-            self.masked_row.map_or(0.4 * narrowness, |vectors| 0.3 * self.width.pow(2) as f64 / vectors as f64);
-        let raggedness = if self.reduction.applies { raggedness / self.reduction.inputs as f64 } else { 0.0 };
-        // Each column's state is written and read once, and its constants are fetched one by one.
-        let folding = self.folded_row.map_or(0.0, |_| teams.parts as f64 * 6.0 / self.visits as f64 + 0.5 / run);
-        let shelving = 0.025 * teams.shelves as f64;
-        seconds / busy * (1.0 + merging + scattering + folding + shelving + raggedness)
     }
 }
