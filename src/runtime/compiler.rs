@@ -1,6 +1,6 @@
 //! Builds a program for a context: from the disk cache if it can, else from source.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::{CString, c_void};
 use std::ptr;
 use std::time::Instant;
 
@@ -15,16 +15,13 @@ use super::{Dialect, Program, stored_file};
 use crate::error::{During, Error, Result};
 use crate::log;
 
-/// Some compilers print their warnings on the caller's stderr.
-const OPTIONS: &CStr = c"-w";
-
 /// Contexts that need the same program take turns, so that one compiles it and the others find it on disk.
 /// Processes do not wait for each other, because one that was stopped would hang the rest.
 static TURNS: [Mutex<()>; 4096] = [const { Mutex::new(()) }; 4096];
 
 pub(super) fn build(context: &Context, program: &Program) -> Result<Object> {
     let source = program.source(&context.device.capabilities);
-    let key = format!("{}\n{OPTIONS:?}\n{:?}\n{source}", context.device.identity, program.dialect);
+    let key = format!("{}\n{:?}\n{:?}\n{source}", context.device.identity, options(program), program.dialect);
     let key = stored_file::digest(key.as_bytes());
     let entry = Entry::new(&context.device, &key);
     let _turn = TURNS[usize::from_str_radix(&key[..3], 16).expect("digests are hex")].lock();
@@ -54,6 +51,12 @@ pub(super) fn build(context: &Context, program: &Program) -> Result<Object> {
     Ok(built)
 }
 
+fn options(program: &Program) -> CString {
+    let limit = program.most_registers.map(|most| format!(" -cl-nv-maxrregcount={most}"));
+    // Some compilers print their warnings on the caller's stderr.
+    CString::new(format!("-w{}", limit.unwrap_or_default())).expect("options hold no NUL")
+}
+
 /// `binary` is as the compiler gave it, so that an entry depends on nothing outside its key.
 fn from_binary(context: &Context, program: &Program, binary: &[u8]) -> Result<Object> {
     let retargeted = (program.dialect == Dialect::Sm90a).then(|| Program::retarget(&String::from_utf8_lossy(binary)));
@@ -67,7 +70,7 @@ fn finish(context: &Context, program: &Program, created: *mut c_void) -> Result<
     // SAFETY: both callers have just created the program.
     let object = unsafe { Object::adopt(created, program::release_program) };
     let device = context.device.id();
-    match program::build_program(created, &[device], OPTIONS, None, ptr::null_mut()) {
+    match program::build_program(created, &[device], &options(program), None, ptr::null_mut()) {
         Err(CL_BUILD_PROGRAM_FAILURE | CL_INVALID_BINARY) => {
             let log = program::get_program_build_info(created, device, program::CL_PROGRAM_BUILD_LOG);
             Err(Error::Build { file: program.file, log: log.map(String::from).unwrap_or_default() })

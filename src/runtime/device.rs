@@ -8,6 +8,12 @@ use parking_lot::Mutex;
 
 use crate::error::{During, Error, Result};
 
+/// The 32-bit registers of a GPU's compute unit, as the estimates see it.
+pub const UNIT_REGISTERS: u64 = 1 << 16;
+
+/// The smallest piece of memory that a GPU's caches move.
+pub const SECTOR_BYTES: u64 = 32;
+
 /// Plain data, so that solvers can be tested for devices that are not present.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Capabilities {
@@ -52,6 +58,11 @@ impl Capabilities {
     /// Seconds that the host needs for each launch, while the device runs earlier ones.
     pub fn enqueue_seconds(&self) -> f64 {
         5.5e-6
+    }
+
+    /// NVIDIA's compiler serves one thread at a time.
+    pub fn builds_in_parallel(&self) -> bool {
+        self.nvidia.is_none()
     }
 
     /// Seconds for one launch that runs at the slower of the two rates.

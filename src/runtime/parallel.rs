@@ -17,6 +17,10 @@ static THREADS: LazyLock<usize> = LazyLock::new(|| {
 });
 
 impl Queue {
+    pub fn has_built(&self, plan: &Plan) -> bool {
+        plan.launches.iter().all(|launch| self.context.knows(&launch.program))
+    }
+
     /// Fills the program cache for these plans. [`load`](Self::load) reports the failures.
     pub fn build_ahead<'a>(&self, plans: impl IntoIterator<Item = &'a Plan>) {
         let mut missing = Vec::new();

@@ -21,17 +21,25 @@ pub enum Dialect {
 pub struct Program {
     pub file: &'static str,
     pub dialect: Dialect,
+    /// For each work-item.
+    pub most_registers: Option<u64>,
     defines: BTreeMap<String, String>,
 }
 
 impl Program {
     /// `file` is a path below `kernels/`.
     pub fn new(file: &'static str) -> Self {
-        Self { file, dialect: Dialect::OpenCl, defines: BTreeMap::new() }
+        Self { file, dialect: Dialect::OpenCl, most_registers: None, defines: BTreeMap::new() }
     }
 
     pub fn dialect(self, dialect: Dialect) -> Self {
         Self { dialect, ..self }
+    }
+
+    /// Only for NVIDIA's compiler. It ignores the limit in kernels that state their group size, so that is left out.
+    pub fn within_registers(self, most: Option<u64>) -> Self {
+        let limited = Self { most_registers: most, ..self };
+        if most.is_some() { limited.define("reqd_work_group_size(x, y, z)", "") } else { limited }
     }
 
     pub fn define(mut self, name: impl Into<String>, value: impl Display) -> Self {
