@@ -142,11 +142,19 @@ INLINE void clear_layer(Layer* layer) { EACH_SOURCE layer->at[m][x] = (Source){P
 INLINE void read_layer(Geometry g, Tile tile, int o, Layer* layer) {
     // A slide reads no layer that is outside.
     int3 is_checked = CELL(!SLIDING, 1, 1), lengths = g.SOURCE_LENGTHS * is_checked + 1 - is_checked;
-    EACH_SOURCE {
-        int3 at = CELL(o, m, x);
-        if (!is_within((tile.first_source + at) * is_checked, lengths)) continue;
-        layer->at[m][x].values = READ(TYPE, AT(tile.sources, at, tile.source_strides));
-        if (IS_MAX && BACKWARD) layer->at[m][x].indices = READ_INDICES(AT(tile.indices, at, tile.index_strides));
+    EACH(m, SOURCES(MIDDLE)) {
+        SPACE const stored_t* values = AT(tile.sources, CELL(o, m, 0), tile.source_strides);
+        SPACE const index_t* indices = AT(tile.indices, CELL(o, m, 0), tile.index_strides);
+#if NVIDIA_ARCH && !STAGED && DENSE_ROWS
+        // Otherwise each guarded load works out its row's address again.
+        __asm__ volatile("" : "+l"(values));
+        if (IS_MAX && BACKWARD) __asm__ volatile("" : "+l"(indices));
+#endif
+        EACH(x, SOURCES(x)) {
+            if (!is_within((tile.first_source + CELL(o, m, x)) * is_checked, lengths)) continue;
+            layer->at[m][x].values = READ(TYPE, values + x * tile.source_strides.x);
+            if (IS_MAX && BACKWARD) layer->at[m][x].indices = READ_INDICES(indices + x * tile.index_strides.x);
+        }
     }
 }
 

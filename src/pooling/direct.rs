@@ -1,9 +1,9 @@
 //! Small windows, straight from global memory: vectors of channels, or single elements with any strides.
 
 use super::Pooling;
-use super::shape::{Grid, Shape, UNIT_REGISTERS, group_items, overlapped, seconds};
+use super::shape::{Grid, Shape, group_items, overlapped, seconds};
 use super::tile::{Menu, Tile, volume};
-use crate::runtime::{Capabilities, Launch, Plan};
+use crate::runtime::{Capabilities, Launch, Plan, SECTOR_BYTES, UNIT_REGISTERS};
 use crate::solver::{Refusal, Solver, needs};
 
 // The tiles to choose from. Columns suit a GPU, whose neighbouring items share the cells of a row through the cache.
@@ -14,6 +14,8 @@ const DEEP: Menu = Menu {
     sliding: &[[1, 1, 1], [1, 2, 1], [1, 4, 1], [1, 2, 2], [1, 4, 2]],
 };
 const CPU: Menu = Menu::fixed(&[[1, 1, 1], [2, 2, 2], [1, 4, 4]]);
+
+const MOST_REGISTERS: f64 = 255.0;
 
 pub struct Direct;
 
@@ -71,31 +73,41 @@ fn instructions(tile: Tile) -> f64 {
     70.0 + tile.instructions() + 1.6 * accesses
 }
 
+/// A guess at what a GPU's compiler would like to use.
+fn registers(shape: &Shape, tile: Tile) -> f64 {
+    // Compilers load much of a fixed tile early.
+    let early_loads = 0.5 * volume(tile.sources()) * (tile.lanes * shape.element_bytes()).div_ceil(4) as f64;
+    if tile.is_sliding() { 35.0 + tile.registers() } else { 86.0 + 1.27 * tile.registers() + early_loads }
+}
+
 /// For `count` items, with constants fitted on Hopper.
 fn gpu_seconds(shape: &Shape, tile: Tile, count: f64, device: &Capabilities) -> f64 {
     let (items_each, access) = (count / device.compute_units as f64, (tile.lanes * shape.element_bytes()) as f64);
-    // Compilers load much of a fixed tile early.
-    let early_loads = 0.5 * volume(tile.sources()) * (access / 4.0).ceil();
-    let registers =
-        if tile.is_sliding() { 35.0 + tile.registers() } else { 86.0 + 1.27 * tile.registers() + early_loads };
-    let registers = registers.min(255.0);
+    let wanted_registers = registers(shape, tile);
+    let (registers, spilling) = (wanted_registers.min(MOST_REGISTERS), (wanted_registers / MOST_REGISTERS).max(1.0));
 
     // In cycles. The last items run while the device empties.
     let issue = items_each * instructions(tile) / 128.0;
     let lifetime = 1000.0 * tile.trips() as f64 + 4.3 * instructions(tile);
-    let waiting = ((items_each * registers / UNIT_REGISTERS).max(1.0) + 0.17) * lifetime;
+    let waiting = ((items_each * registers / UNIT_REGISTERS as f64).max(1.0) + 0.17) * lifetime;
 
     // Narrow accesses keep too few bytes in flight, and so do the few items that fit beside many registers.
     let waste = 0.83 + 0.67 / access + (registers / 640.0).powi(2) + if tile.is_sliding() { 0.26 } else { 0.0 };
     let [read, written] = access_footprints(shape, tile);
     let from_cache = 0.015 * read * volume(tile.sources()) + 0.6 * (written - access) * volume(tile.targets());
     let memory = (waste * shape.problem.bytes() + count * from_cache) / device.bandwidth();
-    device.launch_seconds() + overlapped([issue / device.clock_hz, waiting / device.clock_hz, memory])
+    // Items that slide several columns apart spread every access over more lines, and so do indices narrower than a word.
+    let is_offered = shape.is_backward() && shape.index_bytes() > 0;
+    let spread =
+        if tile.is_sliding() && (tile.lanes == 1 || is_offered) { 0.1 * (tile.targets()[2] - 1) as f64 } else { 0.0 };
+    let has_narrow_indices = is_offered && tile.lanes * shape.index_bytes() < 4;
+    let scattering = 1.0 + spread + if has_narrow_indices { 0.05 } else { 0.0 };
+    device.launch_seconds()
+        + scattering * spilling * overlapped([issue / device.clock_hz, waiting / device.clock_hz, memory])
 }
 
 /// The bytes that a read and a write take up: those as far as the next item's, or a whole sector.
 fn access_footprints(shape: &Shape, tile: Tile) -> [f64; 2] {
-    const SECTOR_BYTES: u64 = 32;
     let (operands, access) = (shape.source_and_target(), tile.lanes * shape.element_bytes());
     [0, 1].map(|side| {
         let (strides, pitches) = (shape.strides[operands[side]], tile.pitches()[side]);

@@ -12,9 +12,6 @@ const UNIT_AXIS: Axis = Axis { input: 1, output: 1, size: 1, pad: 0, stride: 1 }
 /// Leaves room to add two coordinates in an `int`.
 pub const COORDINATE_LIMIT: u64 = 1 << 30;
 
-/// The 32-bit registers in a GPU's compute unit, as the estimates see it.
-pub const UNIT_REGISTERS: f64 = 65536.0;
-
 /// In elements.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
