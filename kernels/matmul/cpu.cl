@@ -2,7 +2,8 @@
 //
 //   sums      [column][row]
 //   A         [panel][k][PANEL rows], so that the microkernel reads it as one stream of vectors
-//   B         [k][column] or [column][k], whichever is a plain copy, since its elements are read one by one
+//   B         [k][column] or [column][k], whichever is a plain copy, since its elements are read one by one. The second
+//             holds only a patch's columns, so that the next ones are on their way while these are multiplied
 //
 // Tiles and layouts are arguments, so one program serves every product of a type.
 
@@ -77,12 +78,16 @@ kernel GROUP_SIZE(1) void multiply(PRODUCT_PARAMETERS, Blocking blocking, long a
         if (blocking.b_along_rows) {
             blocks.b_depth_stride = blocking.column_pitch;
             copy_lines(b_source, &depths, 0, depths.count, &columns, b_block, blocking.column_pitch);
-        } else {
-            blocks.b_column_stride = blocking.depth_pitch;
-            find_runs(&depths, LONGEST_SPAN, 0);
-            copy_lines(b_source, &columns, 0, columns.count, &depths, b_block, blocking.depth_pitch);
+            multiply_blocks(&blocks, rows.count, columns.count, depths.count, step > 0);
+            continue;
         }
-        multiply_blocks(&blocks, rows.count, columns.count, depths.count, step > 0);
+        blocks.b_column_stride = blocking.depth_pitch;
+        find_runs(&depths, LONGEST_SPAN, 0);
+        for (uint first = 0; first < columns.count; first += PATCH_COLUMNS, blocks.sums += PATCH_COLUMNS * blocking.row_pitch) {
+            const uint end = min(first + PATCH_COLUMNS, columns.count);
+            copy_lines(b_source, &columns, first, end, &depths, b_block, blocking.depth_pitch);
+            multiply_blocks(&blocks, rows.count, end - first, depths.count, step > 0);
+        }
     }
 
     Output output = output_for(OPEN_OUTPUT, tiling, work);

@@ -20,7 +20,8 @@ const LONGEST_SPAN: u64 = 1024;
 /// The sides that tiles may have: multiples of every panel, of the patch, and of every vector.
 const ROWS: [u64; 7] = [64, 128, 192, 256, 384, 512, 1024];
 const COLUMNS: [u64; 7] = [24, 66, 132, 258, 384, 516, 1020];
-const DEPTHS: [u64; 4] = [32, 128, 256, 512];
+/// A step is one sequential sum, so deeper ones would round worse.
+const DEPTHS: [u64; 3] = [32, 128, 256];
 
 #[derive(Clone, Copy)]
 pub struct Cpu {
@@ -56,14 +57,16 @@ impl Cpu {
     }
 
     /// The layout of local memory, and its bytes. Every block has room for whole vectors past its ends.
-    fn blocking(&self, Tile { m, n, k }: Tile, along_rows: [bool; 3]) -> (Blocking, u64) {
+    fn blocking(&self, job: &Job) -> (Blocking, u64) {
+        let Tile { m, n, k } = self.evened(job);
+        let along_rows = [&job.views.a, &job.views.b, &job.views.c].map(|view| view.along_rows);
         let (lanes, line) = (self.lanes, CACHE_LINE / self.sum_bytes);
         // An odd number of cache lines spreads neighbouring lines over all of a cache's sets.
         let pitch = |length: u64| ((length + lanes).div_ceil(line) | 1) * line;
         let pitches = [pitch(m), pitch(n), pitch(k), pitch(k * self.panel())];
         let a_at = n.next_multiple_of(lanes) * pitches[0];
         let b_at = a_at + m.div_ceil(self.panel()) * pitches[3];
-        let strip_at = b_at + (k * pitches[1]).max(n * pitches[2]);
+        let strip_at = b_at + if along_rows[1] { k * pitches[1] } else { PATCH_COLUMNS * pitches[2] };
         let end = strip_at + lanes * pitches[1].max(pitches[2]);
         let blocking = Blocking {
             sides: [m, n, k].map(|side| side as u32),
@@ -137,7 +140,8 @@ impl MainLoop for Cpu {
         };
         let [rows, columns, depth] = job.views.lengths;
         let is_new = !(repeats(&ROWS, m, rows) || repeats(&COLUMNS, n, columns) || repeats(&DEPTHS, k, depth));
-        if !is_new || self.blocking(self.evened(job), [true; 3]).1 > device.local_bytes {
+        // Local memory is the size of a cache, through which the factors must also pass.
+        if !is_new || self.blocking(job).1 > device.local_bytes / 8 * 7 {
             return None;
         }
         let rounds = job.items().div_ceil(device.compute_units);
@@ -145,7 +149,6 @@ impl MainLoop for Cpu {
     }
 
     fn launch(&self, job: &Job, plan: &mut Plan) {
-        let views = [&job.views.a, &job.views.b, &job.views.c];
         let program = job
             .typed_program("matmul/cpu.cl")
             .define("LANES", self.lanes)
@@ -154,9 +157,9 @@ impl MainLoop for Cpu {
             .define("PATCH_COLUMNS", PATCH_COLUMNS)
             .define("LONGEST_SPAN", LONGEST_SPAN)
             .define("CACHE_LINE", CACHE_LINE);
-        let (blocking, bytes) = self.blocking(self.evened(job), views.map(|view| view.along_rows));
+        let (blocking, bytes) = self.blocking(job);
         let launch = job.with_arguments(Launch::new(program, "multiply", job.items(), 1));
-        plan.launches.push(launch.value(blocking).value(views[0].span()).value(views[1].span()).local(bytes));
+        plan.launches.push(launch.value(blocking).value(job.views.a.span()).value(job.views.b.span()).local(bytes));
     }
 }
 

@@ -12,7 +12,7 @@ typedef VECTOR(ulong, LANES) __attribute__((aligned(8))) guards_t;
 typedef VECTOR(uint, LANES) __attribute__((aligned(4))) guards_t;
 #endif
 
-#define RUNS_AHEAD 64
+#define RUNS_AHEAD 128
 
 // PoCL's `prefetch` does nothing.
 #ifdef __clang__
