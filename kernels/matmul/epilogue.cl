@@ -37,16 +37,16 @@ INLINE Line output_column(Output output, uint column) { return output_line(outpu
 typedef VECTOR(STORED(OUTPUT), C_VECTOR) stored_t;
 
 #ifdef USES_PTX
-#define STORE_IF(width, ...) \
-    __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p st.global." width "; }" ::"l"(to), "r"((uint)wanted), __VA_ARGS__)
+#define STORE_IF(operands) "{ .reg .pred p; setp.ne.u32 p, %1, 0; @p st.global." operands "; }" ::"l"(to), "r"((uint)wanted)
 
 // A branch around each store would make it wait for its own operands alone, one after another.
 INLINE void store_if(bool wanted, global output_t* to, stored_t value) {
     union { PACKED(OUTPUT, C_VECTOR) value; uint4 four; uint2 two; uint one; ushort half_word; } bits = {PACK(OUTPUT, C_VECTOR, value)};
-    if (sizeof(value) == 16) STORE_IF("v4.b32 [%0], {%2, %3, %4, %5}", "r"(bits.four.x), "r"(bits.four.y), "r"(bits.four.z), "r"(bits.four.w));
-    if (sizeof(value) == 8) STORE_IF("v2.b32 [%0], {%2, %3}", "r"(bits.two.x), "r"(bits.two.y));
-    if (sizeof(value) == 4) STORE_IF("b32 [%0], %2", "r"(bits.one));
-    if (sizeof(value) == 2) STORE_IF("b16 [%0], %2", "h"(bits.half_word));
+    if (sizeof(value) == 16)
+        __asm__ volatile(STORE_IF("v4.b32 [%0], {%2, %3, %4, %5}"), "r"(bits.four.x), "r"(bits.four.y), "r"(bits.four.z), "r"(bits.four.w));
+    if (sizeof(value) == 8) __asm__ volatile(STORE_IF("v2.b32 [%0], {%2, %3}"), "r"(bits.two.x), "r"(bits.two.y));
+    if (sizeof(value) == 4) __asm__ volatile(STORE_IF("b32 [%0], %2"), "r"(bits.one));
+    if (sizeof(value) == 2) __asm__ volatile(STORE_IF("b16 [%0], %2"), "h"(bits.half_word));
 }
 #else
 INLINE void store_if(bool wanted, global output_t* to, stored_t value) {

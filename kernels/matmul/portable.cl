@@ -2,11 +2,12 @@
 //
 // Local memory holds two steps of each factor as [k][row]; the next step waits in registers while this one is
 // multiplied. An item keeps a PATCH_M x PATCH_N patch of C, made of 4 x 4 blocks spread evenly over the tile, so that
-// neighbouring items read neighbouring 16 bytes.
+// neighbouring items read neighbouring 16 bytes. SHARERS items may share a patch, each taking a part of every step.
 
 #define ITEMS_M (TILE_M / PATCH_M)
 #define ITEMS_N (TILE_N / PATCH_N)
-#define LOADERS (ITEMS_M * ITEMS_N)
+#define PATCHES (ITEMS_M * ITEMS_N)
+#define LOADERS (PATCHES * SHARERS)
 #define RING_HALF 64
 
 #include "matmul/loader.cl"
@@ -65,6 +66,16 @@ INLINE void read_patch(local const quad_t* first, uint stride, uint count, sum_t
     }
 }
 
+// Leaves each patch's total with its first sharer.
+INLINE void add_shares(local sum_t* shares, uint item, sum_t* sums) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    UNROLL for (uint i = 0; i < PATCH_M * PATCH_N; i++) shares[i * LOADERS + item] = sums[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (item >= PATCHES) return;
+    UNROLL for (uint i = 0; i < PATCH_M * PATCH_N; i++)
+        UNROLL for (uint other = PATCHES; other < LOADERS; other += PATCHES) sums[i] += shares[i * LOADERS + other + item];
+}
+
 INLINE void store_patch(Output output, Work work, uint item_m, uint item_n, sum_t sums[PATCH_N][PATCH_M]) {
     const uint step_m = C_ALONG_ROWS ? C_VECTOR : 1, step_n = C_ALONG_ROWS ? 1 : C_VECTOR;
     Line rows[PATCH_M];
@@ -87,8 +98,9 @@ kernel GROUP_SIZE(LOADERS) void multiply(PRODUCT_PARAMETERS) {
     const Loader a_loader = OPEN_LOADER(a, FORM(A), TILE_M), b_loader = OPEN_LOADER(b, FORM(B), TILE_N);
     const uint item = get_local_id(0) % LOADERS;
     const Work work = work_item(tiling, get_group_id(0));
+    const uint patch = item % PATCHES, sharer = item / PATCHES, first_k = sharer * (TILE_K / SHARERS);
     // Runs of 8 x 4 items read the fewest distinct values.
-    const uint item_m = item % 8 + item / 32 % (ITEMS_M / 8) * 8, item_n = item / 8 % 4 + item / (4 * ITEMS_M) * 4;
+    const uint item_m = patch % 8 + patch / 32 % (ITEMS_M / 8) * 8, item_n = patch / 8 % 4 + patch / (4 * ITEMS_M) * 4;
 
     begin_loading(a_loader, work, work.row, item);
     begin_loading(b_loader, work, work.column, item);
@@ -106,13 +118,14 @@ kernel GROUP_SIZE(LOADERS) void multiply(PRODUCT_PARAMETERS) {
             fetch(a_loader, work, step + 1, item, a_next);
             fetch(b_loader, work, step + 1, item, b_next);
         }
-        UNROLL_ON_GPU for (uint k = 0; k < TILE_K; k++) {
+        UNROLL_ON_GPU for (uint k = 0; k < TILE_K / SHARERS; k++) {
             sum_t a_values[PATCH_M], b_values[PATCH_N];
-            read_patch(a_tile + k * PITCH(TILE_M) + item_m, ITEMS_M, PATCH_M, a_values);
-            read_patch(b_tile + k * PITCH(TILE_N) + item_n, ITEMS_N, PATCH_N, b_values);
+            read_patch(a_tile + (first_k + k) * PITCH(TILE_M) + item_m, ITEMS_M, PATCH_M, a_values);
+            read_patch(b_tile + (first_k + k) * PITCH(TILE_N) + item_n, ITEMS_N, PATCH_N, b_values);
             UNROLL for (uint j = 0; j < PATCH_N; j++)
                 UNROLL for (uint i = 0; i < PATCH_M; i++) sums[j][i] = fma(a_values[i], b_values[j], sums[j][i]);
         }
     }
-    store_patch(output_for(OPEN_OUTPUT, tiling, work), work, item_m, item_n, sums);
+    if (SHARERS > 1) add_shares((local sum_t*)a_tiles, item, &sums[0][0]);
+    if (sharer == 0) store_patch(output_for(OPEN_OUTPUT, tiling, work), work, item_m, item_n, sums);
 }

@@ -7,10 +7,19 @@
 
 typedef VECTOR(COMPUTED(INPUT), 4) quad_t;
 
-kernel GROUP_SIZE(ITEMS) void reduce(BUFFER(partials), ulong results, uint splits, uint sharers, OUTPUT_PARAMETERS) {
+// Where runs of C fill each other's gaps, neighbouring items take the same quad of each, so that their stores meet.
+INLINE guard_t interleaved(guard_t quad, Divisor run_quads, Divisor runs) {
+    if (runs.value == 1) return quad;
+    uint line = quad;
+    const uint run = take_digit(&line, runs), along = take_digit(&line, run_quads);
+    return (line * runs.value + run) * run_quads.value + along;
+}
+
+kernel GROUP_SIZE(ITEMS) void reduce(BUFFER(partials), ulong results, uint splits, uint sharers, Divisor run_quads,
+                                     Divisor runs, OUTPUT_PARAMETERS) {
     local quad_t shares[ITEMS];
     const uint item = get_local_id(0), width = ITEMS / sharers, sharer = item / width;
-    const guard_t first = ((guard_t)get_group_id(0) * width + item % width) * 4;
+    const guard_t first = 4 * interleaved((guard_t)get_group_id(0) * width + item % width, run_quads, runs);
 
     quad_t sum = 0;
     if (first < results) {

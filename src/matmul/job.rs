@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::view::View;
 use super::{Matrix, Product};
-use crate::runtime::{Capabilities, Divisor, Launch, Program, Scalar};
+use crate::runtime::{Capabilities, Divisor, Launch, Program, SECTOR_BYTES, Scalar};
 use crate::solver::{Refusal, needs};
 use crate::tensor::DataType;
 
@@ -39,6 +39,17 @@ impl Views {
 
     pub fn is_wide(&self) -> bool {
         [&self.a, &self.b, &self.c].into_iter().any(View::is_wide)
+    }
+
+    /// What it adds if each store to C takes one element in every `spacing`, and so fills no sector of the cache.
+    pub fn torn_store_seconds(&self, spacing: u64, device: &Capabilities) -> f64 {
+        /// Writing part of a sector takes as long as moving this many bytes.
+        const COST_BYTES: f64 = 50.0;
+        if spacing == 1 || device.is_cpu {
+            return 0.0;
+        }
+        let apart = spacing.saturating_mul(self.c.matrix.data_type.size()).min(SECTOR_BYTES);
+        self.results() as f64 * apart as f64 / SECTOR_BYTES as f64 * COST_BYTES / device.bandwidth()
     }
 
     /// The elements of C.
@@ -126,6 +137,12 @@ impl Job<'_> {
     /// The time that the factors and the output take through memory, each once.
     pub fn memory_seconds(&self) -> f64 {
         (self.views.a.bytes() + self.views.b.bytes() + self.output_bytes()) / self.device.bandwidth()
+    }
+
+    /// For a main kernel whose neighbouring items store results that are `apart` in C's direction.
+    pub fn torn_store_seconds(&self, apart: u64) -> f64 {
+        let spacing = apart.saturating_mul(self.views.c.leading_run().1.max(1));
+        if self.splits() == 1 || self.gathers { self.views.torn_store_seconds(spacing, self.device) } else { 0.0 }
     }
 
     /// `file` with what every main loop needs defined.

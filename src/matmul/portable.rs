@@ -5,7 +5,7 @@ use std::fmt;
 use super::job::{Job, Tile};
 use super::planner::MainLoop;
 use super::view::View;
-use crate::runtime::{Capabilities, Launch, Plan};
+use crate::runtime::{Capabilities, Launch, Plan, UNIT_REGISTERS};
 use crate::solver::Refusal;
 use crate::tensor::DataType;
 
@@ -16,14 +16,16 @@ pub struct Portable {
     tile: Tile,
     /// The rows and columns of C that one work-item keeps in registers.
     patch: [u64; 2],
+    /// The work-items on one patch. Their sums must fit in the buffers of A.
+    sharers: u64,
 }
 
 const fn shape([m, n, k]: [u64; 3], patch: [u64; 2]) -> Portable {
-    Portable { tile: Tile { m, n, k }, patch }
+    Portable { tile: Tile { m, n, k }, patch, sharers: 1 }
 }
 
 /// Every group is a multiple of 64 items, so it fills the SIMD units of 32- and 64-wide hardware alike.
-const SHAPES: [Portable; 8] = [
+const SHAPES: [Portable; 9] = [
     shape([128, 128, 16], [16, 8]),
     shape([128, 128, 8], [8, 8]),
     shape([128, 64, 16], [8, 8]),
@@ -32,11 +34,13 @@ const SHAPES: [Portable; 8] = [
     shape([128, 32, 16], [8, 4]),
     shape([128, 16, 16], [4, 4]),
     shape([32, 32, 16], [4, 4]),
+    // For products too small to fill the device, which would otherwise wait on each step's loads.
+    Portable { sharers: 4, ..shape([32, 32, 64], [4, 4]) },
 ];
 
 impl Portable {
     fn group_size(&self) -> u64 {
-        self.tile.m / self.patch[0] * (self.tile.n / self.patch[1])
+        self.tile.m / self.patch[0] * (self.tile.n / self.patch[1]) * self.sharers
     }
 
     /// Two buffers for each factor, and the tables of places at their widest.
@@ -63,7 +67,7 @@ impl MainLoop for Portable {
 
     fn concurrency(&self, device: &Capabilities) -> u64 {
         let registers = self.patch[0] * self.patch[1] * 3 / 2 + 40;
-        let resident = if device.is_cpu { 1 } else { ((1 << 16) / (registers * self.group_size())).clamp(1, 8) };
+        let resident = if device.is_cpu { 1 } else { (UNIT_REGISTERS / (registers * self.group_size())).clamp(1, 8) };
         device.compute_units * resident
     }
 
@@ -85,12 +89,14 @@ impl MainLoop for Portable {
         let efficiency = if device.is_cpu { 0.05 } else { (resident as f64 / 256.0).sqrt().min(1.0) };
         let slots_per_second = device.flops() / 2.0 / device.compute_units as f64 * efficiency;
         let start = device.launch_seconds() + 2400.0 / device.clock_hz;
-        Some(start + (per_unit as f64 * item / slots_per_second).hypot(job.memory_seconds()))
+        let tearing = job.torn_store_seconds(WIDEST / views.c.vector.min(WIDEST));
+        Some(start + tearing + (per_unit as f64 * item / slots_per_second).hypot(job.memory_seconds()))
     }
 
     fn launch(&self, job: &Job, plan: &mut Plan) {
         let program = job.program("matmul/portable.cl", WIDEST);
-        let program = program.define("PATCH_M", self.patch[0]).define("PATCH_N", self.patch[1]);
+        let program =
+            program.define("PATCH_M", self.patch[0]).define("PATCH_N", self.patch[1]).define("SHARERS", self.sharers);
         plan.launches.push(job.with_arguments(Launch::new(program, "multiply", job.items(), self.group_size())));
     }
 }

@@ -159,14 +159,18 @@ impl View {
         self.lines = self.spread_along(axis).0;
     }
 
+    /// The bits of all that moves the start of a run along `axis`.
+    fn other_offsets(&self, axis: usize) -> u64 {
+        let others = self.axes[axis][1..].iter().chain(&self.axes[1 - axis]).chain([&self.batch]);
+        others.filter(|run| run.length > 1).fold(self.matrix.origin, |bits, run| bits | run.stride) as u64
+    }
+
     fn vector_along(&self, axis: usize) -> u64 {
         let (first, size) = (self.axes[axis][0], self.matrix.data_type.size());
         if first.stride != 1 || first.edge.is_some() {
             return 1;
         }
-        let others = self.axes[axis][1..].iter().chain(&self.axes[1 - axis]).chain([&self.batch]);
-        let strides = others.filter(|run| run.length > 1).fold(self.matrix.origin, |bits, run| bits | run.stride);
-        let vector = 1 << (strides as u64 | first.length | (self.matrix.alignment / size)).trailing_zeros();
+        let vector = 1 << (self.other_offsets(axis) | first.length | (self.matrix.alignment / size)).trailing_zeros();
         // Pairs of floats gain too little to be worth programs of their own.
         if (vector, size) == (2, 4) { 1 } else { vector }
     }
@@ -196,6 +200,34 @@ impl View {
 
     pub fn vector_bytes(&self) -> u64 {
         self.vector * self.matrix.data_type.size()
+    }
+
+    /// The pieces of cache lines that the matrix is made of, if it starts on one. Ragged ends of long lines do not count.
+    pub fn aligned_bytes(&self) -> u64 {
+        let (along, size, line) = (usize::from(!self.along_rows), self.matrix.data_type.size(), CACHE_LINE as u64);
+        let first = self.axes[along][0];
+        let bits = if first.length * size < line { first.length } else { 0 } | self.other_offsets(along);
+        if first.stride == 1 { 1 << (bits.wrapping_mul(size) | line).trailing_zeros() } else { size }
+    }
+
+    /// Whether a tensor map can describe it: every line is contiguous and starts on a multiple of 16 bytes, and no
+    /// aligned `slab` of elements runs from one line into the next.
+    pub fn is_mappable(&self, slab: u64) -> bool {
+        let (along, size) = (usize::from(!self.along_rows), self.matrix.data_type.size());
+        let ([first, rest @ ..], [across]) = (&self.axes[along][..], &self.axes[1 - along][..]) else { return false };
+        let has_slabs = rest.is_empty() || rest.len() == 1 && first.length.is_multiple_of(slab);
+        let is_aligned = (self.other_offsets(along).wrapping_mul(size) | self.matrix.alignment).is_multiple_of(16);
+        let fits = |run: &Run| run.length == 1 || (1..1 << 36).contains(&run.stride);
+        let strides_fit = first.stride == 1 && rest.iter().chain([across, &self.batch]).all(fits);
+        !self.is_guarded() && has_slabs && is_aligned && strides_fit
+    }
+
+    /// The length of the first run in the matrix's direction, and how many such runs fill each other's gaps. An NCHW
+    /// filter that is walked along its channels has one for each tap.
+    pub fn interleaving(&self) -> Option<[u64; 2]> {
+        let [first, rest @ ..] = &self.axes[usize::from(!self.along_rows)][..] else { return None };
+        let count: u64 = rest.iter().map(|run| run.length).product();
+        (count > 1 && first.stride == count as i64).then_some([first.length, count])
     }
 
     pub fn is_guarded(&self) -> bool {

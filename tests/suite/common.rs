@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::sync::LazyLock;
 
-use MIOpen::runtime::{Device, Queue};
+use MIOpen::runtime::{Capabilities, Device, Queue};
 use MIOpen::solver::{Candidate, Problem, Request, Stream, candidates};
 use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::verify::{Reference, Trial};
@@ -43,6 +43,16 @@ pub fn for_all<T: Debug>(cases: u32, strategy: impl Strategy<Value = T>, test: i
 
 pub fn all_plans<P: Problem>(problem: &P) -> Vec<Candidate<P>> {
     candidates(problem, queue().capabilities(), &Request::default()).unwrap()
+}
+
+/// Those that read a factor through a tensor map, of which there must be some on Hopper.
+pub fn mapped_plans<P: Problem>(problem: &P) -> Vec<Candidate<P>> {
+    let mapped = |device: &Capabilities| {
+        let plans = candidates(problem, device, &Request::default()).unwrap();
+        Vec::from_iter(plans.into_iter().filter(|it| it.plan.variant.contains("mapped")))
+    };
+    assert!(!mapped(&crate::devices::h100()).is_empty(), "{problem}");
+    mapped(queue().capabilities())
 }
 
 /// One plan from each solver that applies: its favourite for `pick` 0, else some other.

@@ -14,7 +14,7 @@ pub fn h100() -> Capabilities {
         vector_width: 1,
         has_f64: true,
         nvidia: Some((9, 0)),
-        driver: String::new(),
+        driver: "580.0".into(),
     }
 }
 

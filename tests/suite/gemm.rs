@@ -1,11 +1,13 @@
 //! GEMM against the float64 reference, with every solver forced.
 
 use MIOpen::gemm::{Gemm, Geometry};
+use MIOpen::solver::{Request, candidates};
 use MIOpen::tensor::DataType;
 use MIOpen::verify::{Data, Trial};
 use proptest::prelude::*;
 
-use crate::common::{any_blend, any_float_type, check_every_solver, for_all, plan_per_solver, queue};
+use crate::common::*;
+use crate::devices::h100;
 
 /// Mostly multiples of 8 or mostly not, so that vector and scalar loaders both run.
 fn any_geometry() -> impl Strategy<Value = Geometry> {
@@ -62,6 +64,36 @@ fn many_tiles_and_a_long_sum_match_the_reference() {
             let mut trial = Trial::new(packed(data_type, [true, false], lengths), &[1.0, 0.0], Data::Uniform, 1);
             trial.samples = 200;
             check_every_solver(&trial, 0);
+        }
+    }
+}
+
+#[test]
+fn items_that_share_a_patch_add_up_their_sums() {
+    for (data_type, transposed, lengths) in
+        [(DataType::F32, [false, true], [72, 40, 200]), (DataType::F16, [true, false], [33, 5, 131])]
+    {
+        let trial = Trial::new(packed(data_type, transposed, lengths), &[1.5, -0.25], Data::Uniform, 0);
+        let plans = candidates(&trial.problem, &h100(), &Request::default()).unwrap();
+        check_plan(&trial, plans.iter().find(|it| it.plan.variant.starts_with("32x32x64")).unwrap());
+    }
+}
+
+/// Only the lines' starts must be aligned, so edges fall anywhere.
+#[test]
+fn mapped_factors_match_the_reference() {
+    for (lengths, transposed) in
+        [[1001, 1499, 523], [3001, 27, 2005]].into_iter().flat_map(|it| [(it, [false; 2]), (it, [true; 2])])
+    {
+        let mut geometry = Geometry { batch: 2, ..Geometry::packed(DataType::Bf16, true, transposed, lengths) };
+        for matrix in [&mut geometry.a, &mut geometry.b] {
+            let lines = matrix.batch_stride / matrix.leading;
+            matrix.leading = matrix.leading.next_multiple_of(8);
+            matrix.batch_stride = lines * matrix.leading + 8;
+        }
+        let problem = Gemm::new(geometry).unwrap();
+        for candidate in mapped_plans(&problem).iter().step_by(3) {
+            check_plan(&Trial { samples: 1000, ..Trial::new(problem, &[1.0, 0.0], Data::Uniform, 1) }, candidate);
         }
     }
 }

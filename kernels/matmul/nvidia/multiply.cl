@@ -1,7 +1,7 @@
 // The main loop for tensor cores. One group stays on each multiprocessor and works through the items.
 //
 //                 global memory
-//                      |   the loaders: asynchronous copies, or bulk copies of a packed image
+//                      |   the loaders: asynchronous copies, or whole tiles of a packed image or a mapped factor
 //                      v
 //     STAGES x [ A | B as staged | B in pieces ]     the splitter: from B as staged to B in pieces,
 //                      |                                            if B is f32 and not packed
@@ -24,7 +24,7 @@
     if (MULTIPLIER_REGISTERS > 0) __asm__ volatile(SM_90A "setmaxnreg." #change ".sync.aligned.u32 " QUOTE(count) ";")
 
 kernel GROUP_SIZE(FIRST_LOADER * BAND_ITEMS + LOADERS)
-void multiply(PRODUCT_PARAMETERS, GATHER_PARAMETERS, BUFFER(a_image), BUFFER(b_image)) {
+void multiply(PRODUCT_PARAMETERS, GATHER_PARAMETERS, BUFFER(a_aside), BUFFER(b_aside)) {
     local Shared shared __attribute__((aligned(1024)));
     // The driver also assembles the PTX before it is retargeted. This makes the rest dead code for that pass.
     if (IS_HOPPER) __asm__ volatile("exit; //not_sm_90a");
@@ -49,9 +49,9 @@ void multiply(PRODUCT_PARAMETERS, GATHER_PARAMETERS, BUFFER(a_image), BUFFER(b_i
             return;
         }
 #endif
-        const Images images = {OPEN(const uchar, a_image), OPEN(const uchar, b_image)};
+        const Aside aside = {OPEN(uchar, a_aside), OPEN(uchar, b_aside)};
         const uint loader = (get_local_id(0) - FIRST_LOADER * BAND_ITEMS) % LOADERS;
-        run_loader(&shared, OPEN_LOADER(a, FORM(A), TILE_M), OPEN_LOADER(b, FORM(B), TILE_N), images, tiling, loader);
+        run_loader(&shared, OPEN_LOADER(a, FORM(A), TILE_M), OPEN_LOADER(b, FORM(B), TILE_N), aside, tiling, loader);
     } else {
         SET_REGISTERS(inc, MULTIPLIER_REGISTERS);
         const uint first_band = role * BANDS;

@@ -43,7 +43,8 @@ kernel GROUP_SIZE(ITEMS) void pack(BUFFER(source), Factor factor, BUFFER(image),
         uint4 pieces[3];
         split_chunk(chunks[pass].values, pieces);
 #else
-        uint4 pieces[1] = {chunks[pass].whole};
+        // Reading lone elements back as a whole would send them through memory.
+        uint4 pieces[1] = {FACTOR_VECTOR == 1 ? as_uint4((ushort8)(FIRST(8, chunks[pass].values))) : chunks[pass].whole};
 #endif
         UNROLL for (uint piece = 0; piece < PIECES; piece++) {
             ulong block = offset_in_image(size, batch, k / TILE_K, piece, row & ~7u);

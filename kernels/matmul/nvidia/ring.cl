@@ -4,7 +4,7 @@
 #define RING_HALF 128
 
 #include "matmul/nvidia/band.cl"
-#include "matmul/nvidia/barriers.cl"
+#include "matmul/nvidia/tensor_map.cl"
 
 #define MULTIPLIERS (TILE_M / BAND / BANDS)
 #define HAS_SPLITTER (PIECES == 3 && !B_PACKED)
@@ -20,6 +20,7 @@ typedef struct {
     uchar b[STAGES][PIECES * B_PIECE_BYTES];
     uchar a[STAGES][A_BYTES];
     uchar b_staged[STAGES][HAS_SPLITTER ? STAGED_BYTES(TILE_N) : 16];
+    TensorMap drafts[2];
     BandStorage bands[MULTIPLIERS];
     ulong loaded[STAGES];
     ulong split[STAGES];
@@ -32,8 +33,11 @@ INLINE void await_stage(local Shared* shared, Turn turn) {
     await(HAS_SPLITTER ? &shared->split[turn.stage] : &shared->loaded[turn.stage], turn.parity);
 }
 
-// Lone 16-bit elements pass through registers, and Hopper has an engine for images. All else is an asynchronous copy.
-#define IS_SYNCHRONOUS(name) (!name##_PACKED && is_synchronous(FORM(name)))
-#define IS_ASYNCHRONOUS(name) (name##_PACKED ? !IS_HOPPER : !is_synchronous(FORM(name)))
+// A factor is packed, mapped, or loaded a vector at a time.
+#define IS_LOADED(name) (!name##_PACKED && !name##_MAPPED)
+
+// Lone 16-bit elements pass through registers, and Hopper has an engine for whole tiles. All else is an asynchronous copy.
+#define IS_SYNCHRONOUS(name) (IS_LOADED(name) && is_synchronous(FORM(name)))
+#define IS_ASYNCHRONOUS(name) (IS_LOADED(name) ? !is_synchronous(FORM(name)) : !IS_HOPPER)
 #define ANY_SYNCHRONOUS (IS_SYNCHRONOUS(A) || IS_SYNCHRONOUS(B))
 #define ANY_ASYNCHRONOUS (IS_ASYNCHRONOUS(A) || IS_ASYNCHRONOUS(B))

@@ -1,7 +1,7 @@
 //! What a pipeline takes. Cycles are those of the clock that the device reports, and were fitted on an H200.
 
 use super::pack::Image;
-use super::pipeline::Pipeline;
+use super::pipeline::{Pipeline, Source};
 use super::{BAND, gather};
 use crate::matmul::job::{Job, Tile};
 use crate::matmul::view::View;
@@ -11,13 +11,15 @@ use crate::tensor::DataType;
 pub fn seconds(pipeline: &Pipeline, job: &Job) -> Option<f64> {
     let device = job.device;
     let rounds = job.items().div_ceil(device.compute_units) as f64;
-    let cycles = 3800.0 + rounds * (job.split_steps as f64 * step_cycles(pipeline, job) + store_cycles(job));
+    let start = if pipeline.sources.contains(&Source::Mapped) { 5500.0 } else { 3800.0 };
+    let cycles = start + rounds * (job.split_steps as f64 * step_cycles(pipeline, job) + store_cycles(job));
 
-    let images = Image::of_factors(job).into_iter().zip(pipeline.packed).filter(|(_, packed)| *packed);
+    let images = Image::of_factors(job).into_iter().zip(pipeline.sources).filter(|it| it.1 == Source::Packed);
     let (packing, image_bytes) =
         images.fold((0.0, 0.0), |sum, (image, _)| (sum.0 + image.seconds(), sum.1 + image.bytes() as f64));
     let memory = job.memory_seconds() + 0.4 * image_bytes / device.bandwidth();
-    Some(packing + gather::seconds(job)? + device.launch_seconds() + slowest_of([cycles / device.clock_hz, memory]))
+    let others = packing + gather::seconds(job)? + job.torn_store_seconds(1);
+    Some(others + device.launch_seconds() + slowest_of([cycles / device.clock_hz, memory]))
 }
 
 fn step_cycles(pipeline: &Pipeline, job: &Job) -> f64 {
@@ -32,9 +34,25 @@ fn step_cycles(pipeline: &Pipeline, job: &Job) -> f64 {
         (_, false) => bands * (111.0 + 3.86 * n),
     };
     let splitting = if pipeline.has_splitter() { 36.0 + 2.8 * n } else { 0.0 };
-    let copies: f64 = pipeline.unpacked(job).map(|(view, rows)| copies(view, rows, pipeline.loaders)).sum();
+    let copies: f64 = pipeline.loaded(job).map(|(view, rows)| copies(view, rows, pipeline.loaders)).sum();
+    let sources = [(&job.views.a, m), (&job.views.b, n as u64)].into_iter().zip(pipeline.sources);
+    let fetching = sources.map(|((view, rows), source)| rows as f64 * line_cycles(view, source, job)).sum();
     // Other work slows down while tensor cores run, so the parts add up more than they overlap.
-    slowest_of([multiplying + splitting + 1.8 * copies, 150.0 + 7.3 * copies])
+    slowest_of([multiplying + splitting + 1.8 * copies, 150.0 + 7.3 * copies, fetching])
+}
+
+/// What the second cache takes to deliver 128 bytes of a tile: its share of the bandwidth, or a request for each
+/// aligned piece of them.
+fn line_cycles(view: &View, source: Source, job: &Job) -> f64 {
+    let for_bytes = 2.8 * (job.items() as f64 / job.device.compute_units as f64).min(1.0);
+    let pieces = (128 / view.aligned_bytes()) as f64;
+    match source {
+        // Narrower copies mostly hit the first cache.
+        Source::Loaded if view.vector_bytes() < 16 => 0.0,
+        Source::Loaded => for_bytes.max(0.8 * pieces),
+        Source::Mapped => for_bytes.max(0.55 * pieces),
+        Source::Packed => for_bytes,
+    }
 }
 
 /// The warp-wide copies that bring in one step of a factor, weighted by what each costs.

@@ -13,12 +13,16 @@ use crate::runtime::{Capabilities, Plan};
 use crate::solver::{Refusal, needs};
 use crate::tensor::DataType;
 use pipeline::Pipeline;
+use pipeline::Source::{Loaded, Mapped, Packed};
 
 /// The rows that four warps hold.
 const BAND: u64 = 64;
 
 /// Tensor cores truncate as they accumulate. Up to this depth, the drift stays far below a 16-bit result's last place.
 const DEEPEST_16_BIT_SUM: u64 = 1 << 15;
+
+/// Earlier drivers read the strides in a tensor map in other units.
+const FIRST_DRIVER_WITH_MAPS: u32 = 555;
 
 /// The 16-bit pieces that stand for one element.
 fn pieces(data_type: DataType) -> u64 {
@@ -61,17 +65,21 @@ impl<const WGMMA: bool> MainLoop for TensorCores<WGMMA> {
 
     fn configurations(data_type: DataType, device: &Capabilities) -> Result<Vec<Self>, Refusal> {
         let capability = device.nvidia.ok_or("the device is no NVIDIA GPU")?;
-        let packings: &[[bool; 2]] = match data_type {
-            DataType::F64 => &[[false, false]],
-            DataType::F32 => &[[false, true], [false, false]],
-            _ => &[[false, false], [false, true], [true, false], [true, true]],
+        let release = device.driver.split('.').next().and_then(|major| major.parse().ok());
+        let has_maps = WGMMA && release >= Some(FIRST_DRIVER_WITH_MAPS);
+        let [for_a, for_b]: [&[_]; 2] = match data_type {
+            DataType::F64 => [&[Loaded], &[Loaded]],
+            DataType::F32 => [&[Loaded], &[Loaded, Packed]],
+            _ if has_maps => [&[Loaded, Packed, Mapped], &[Loaded, Packed, Mapped]],
+            _ => [&[Loaded, Packed], &[Loaded, Packed]],
         };
-        let with_packings = |&[m, n]: &[u64; 2]| {
+        let pairs = Vec::from_iter(for_a.iter().flat_map(|&a| for_b.iter().map(move |&b| [a, b])));
+        let with_sources = |&[m, n]: &[u64; 2]| {
             // One step takes 128 bytes of each row.
             let tile = Tile { m, n, k: 128 / data_type.size() };
-            packings.iter().map(move |&packed| Self(Pipeline::new(WGMMA, capability, data_type, tile, packed)))
+            pairs.iter().map(move |&sources| Self(Pipeline::new(WGMMA, capability, data_type, tile, sources)))
         };
-        Ok(Self::tiles(data_type, capability)?.iter().flat_map(with_packings).collect())
+        Ok(Self::tiles(data_type, capability)?.iter().flat_map(with_sources).collect())
     }
 
     fn tile(&self) -> Tile {
@@ -94,8 +102,14 @@ impl<const WGMMA: bool> MainLoop for TensorCores<WGMMA> {
 
 impl<const WGMMA: bool> fmt::Display for TensorCores<WGMMA> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Pipeline { tile, packed, .. } = self.0;
-        let packing = ["", ",packed=a", ",packed=b", ",packed=ab"][usize::from(packed[0]) + 2 * usize::from(packed[1])];
-        write!(f, "{}x{}{packing}", tile.m, tile.n)
+        let Pipeline { tile, sources, .. } = self.0;
+        write!(f, "{}x{}", tile.m, tile.n)?;
+        for (name, source) in [("packed", Packed), ("mapped", Mapped)] {
+            let factors = String::from_iter(['a', 'b'].iter().zip(sources).filter(|it| it.1 == source).map(|it| it.0));
+            if !factors.is_empty() {
+                write!(f, ",{name}={factors}")?;
+            }
+        }
+        Ok(())
     }
 }

@@ -33,8 +33,8 @@ impl<'a> Image<'a> {
     }
 
     pub fn seconds(&self) -> f64 {
-        // 16-bit factors are only packed where they come in narrow loads.
-        let slowness = if self.job.views.data_type().size() == 2 { 2.85 } else { 1.0 };
+        let has_narrow_loads = self.job.views.data_type().size() == 2 && (self.view.along_rows || self.view.vector < 8);
+        let slowness = if has_narrow_loads { 2.2 } else { 1.0 };
         self.job.device.roofline(0.0, 1.2 * (self.view.bytes() + slowness * self.bytes() as f64))
     }
 

@@ -18,6 +18,20 @@ const LEAST_SHARE: u64 = 80;
 /// Copies of under 16 bytes pass through the first cache, which is what local memory leaves over.
 const CACHE_FOR_NARROW_COPIES: u64 = 64 << 10;
 
+/// See `tensor_map.cl`.
+const TENSOR_MAP_BYTES: u64 = 128;
+
+/// How a factor's tiles reach local memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    /// The loaders read vectors from where the factor is.
+    Loaded,
+    /// A pass writes an image of ready tiles first.
+    Packed,
+    /// Hopper's copy engine cuts tiles from where the factor is.
+    Mapped,
+}
+
 #[derive(Clone, Copy)]
 pub struct Pipeline {
     /// Or else `mma.sync`.
@@ -25,16 +39,16 @@ pub struct Pipeline {
     capability: (u32, u32),
     pub data_type: DataType,
     pub tile: Tile,
-    /// Whether A and B come from packed images.
-    pub packed: [bool; 2],
+    /// Those of A and B.
+    pub sources: [Source; 2],
     pub loaders: u64,
     stages: u64,
 }
 
 impl Pipeline {
     /// It must be [`fitted_to`](Self::fitted_to) a job before it runs.
-    pub fn new(wgmma: bool, capability: (u32, u32), data_type: DataType, tile: Tile, packed: [bool; 2]) -> Self {
-        Self { wgmma, capability, data_type, tile, packed, loaders: 0, stages: 0 }
+    pub fn new(wgmma: bool, capability: (u32, u32), data_type: DataType, tile: Tile, sources: [Source; 2]) -> Self {
+        Self { wgmma, capability, data_type, tile, sources, loaders: 0, stages: 0 }
     }
 
     /// All else keeps to Ampere's instructions, so that what runs on Hopper is what runs there.
@@ -52,7 +66,7 @@ impl Pipeline {
     }
 
     pub fn has_splitter(&self) -> bool {
-        self.data_type == DataType::F32 && !self.packed[1]
+        self.data_type == DataType::F32 && self.sources[1] == Source::Loaded
     }
 
     /// Whether a multiplier splits the next step of f32 while it waits for this one. That takes registers, and three
@@ -93,7 +107,7 @@ impl Pipeline {
 
     fn stages(&self, local_bytes: u64, is_wide: bool) -> u64 {
         let (Tile { m, n, k }, is_f32) = (self.tile, self.data_type == DataType::F32);
-        let stage = 128 * if is_f32 && self.packed[1] { m } else { m + n } + if is_f32 { 6 * n * k } else { 0 };
+        let stage = 128 * if is_f32 && !self.has_splitter() { m } else { m + n } + if is_f32 { 6 * n * k } else { 0 };
         // The offsets and guards in the tables of `loader.cl` and `band.cl`, and the block that results pass through.
         let entries = 2 * (m + n + 4 * ROLE_ITEMS) + m + self.multipliers() * n;
         let blocks = self.multipliers() * BAND * 40 * self.data_type.accumulator().size();
@@ -108,19 +122,26 @@ impl Pipeline {
     }
 
     /// The factors that the loaders read from where they are, each with the rows of its tile.
-    pub fn unpacked<'a>(&self, job: &'a Job) -> impl Iterator<Item = (&'a View, u64)> {
+    pub fn loaded<'a>(&self, job: &'a Job) -> impl Iterator<Item = (&'a View, u64)> {
         let factors = [(&job.views.a, self.tile.m), (&job.views.b, self.tile.n)];
-        factors.into_iter().zip(self.packed).filter_map(|(factor, packed)| (!packed).then_some(factor))
+        factors
+            .into_iter()
+            .zip(self.sources)
+            .filter_map(|(factor, source)| (source == Source::Loaded).then_some(factor))
     }
 
     /// With the loaders and the stages that suit the job, unless it has no use for this pipeline or no room for it.
     pub fn fitted_to(self, job: &Job) -> Option<Self> {
         let is_16_bit = self.data_type.size() == 2;
-        let packs_needlessly = |view: &View, packed| packed && is_16_bit && view.vector == 8;
-        if packs_needlessly(&job.views.a, self.packed[0]) || packs_needlessly(&job.views.b, self.packed[1]) {
+        let suits = |(view, source): (&View, Source)| match source {
+            Source::Loaded => true,
+            Source::Packed => !is_16_bit || view.vector < 8 || view.aligned_bytes() < 64,
+            Source::Mapped => view.is_mappable(self.tile.k),
+        };
+        if ![&job.views.a, &job.views.b].into_iter().zip(self.sources).all(suits) {
             return None;
         }
-        let narrowest = self.unpacked(job).map(|(view, _)| view.vector_bytes()).min().unwrap_or(16);
+        let narrowest = self.loaded(job).map(|(view, _)| view.vector_bytes()).min().unwrap_or(16);
         let with_room = |local_bytes| self.stages(local_bytes, job.views.is_wide());
         let mut stages = with_room(self.local_bytes());
         if is_16_bit && narrowest < 16 {
@@ -144,10 +165,16 @@ impl Pipeline {
             .define("STAGES", self.stages)
             .define("MULTIPLIER_REGISTERS", multiplier_registers)
             .define("LOADER_REGISTERS", loader_registers);
-        for (name, packed) in ["A", "B"].into_iter().zip(self.packed) {
-            program = program.flag(format!("{name}_PACKED"), packed);
-            // Every image has the same form, so one program serves all sources.
-            for property in ["ALONG_ROWS", "FLAT", "GUARDED", "VECTOR"].into_iter().filter(|_| packed) {
+        for (name, source) in ["A", "B"].into_iter().zip(self.sources) {
+            program = program.flag(format!("{name}_PACKED"), source == Source::Packed);
+            program = program.flag(format!("{name}_MAPPED"), source == Source::Mapped);
+            // What the kernel does not see of a factor's form must not make programs differ.
+            let unseen: &[_] = match source {
+                Source::Loaded => &[],
+                Source::Packed => &["ALONG_ROWS", "FLAT", "GUARDED", "VECTOR"],
+                Source::Mapped => &["FLAT", "VECTOR"],
+            };
+            for &property in unseen {
                 program = program.flag(format!("{name}_{property}"), property == "VECTOR");
             }
         }
@@ -165,8 +192,12 @@ impl Pipeline {
         let groups = job.items().min(job.device.compute_units);
         let launch = job.with_arguments(Launch::new(self.program(job), "multiply", groups, self.roles() * ROLE_ITEMS));
         let mut launch = gather::with_arguments(launch, job, plan);
-        for (image, packed) in Image::of_factors(job).iter().zip(self.packed) {
-            launch = if packed { launch.buffer(image.launch(plan)) } else { launch.no_buffer() };
+        for (image, source) in Image::of_factors(job).iter().zip(self.sources) {
+            launch = match source {
+                Source::Loaded => launch.no_buffer(),
+                Source::Packed => launch.buffer(image.launch(plan)),
+                Source::Mapped => launch.buffer(plan.reserve(groups * TENSOR_MAP_BYTES)),
+            };
         }
         plan.launches.push(launch);
     }
