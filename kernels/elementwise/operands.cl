@@ -15,6 +15,17 @@
 
 typedef VECTOR(REAL, WIDTH) Values;
 
+// With STAGED, the tensors are copies in local memory, and WIDTH is 1.
+#if STAGED
+#define MEMORY local
+#undef LOAD_STORED
+#undef STORE_STORED
+#define LOAD_STORED(tag, n, p) (*(p))
+#define STORE_STORED(tag, n, p, v) (*(p) = (v))
+#else
+#define MEMORY global
+#endif
+
 // Where the lanes of a vector lie in one operand.
 #define ADJACENT 0
 #define SAME 1       // all on one element
@@ -44,7 +55,7 @@ typedef struct {
 #define SCALAR_PARAMETER(name) , REAL name
 #define CALL_PARAMETERS Space space OPERANDS(OPERAND_PARAMETER) SCALARS(SCALAR_PARAMETER)
 
-#define OPERAND_FIELD(name, tag, slot, access, form) global STORED(tag) * name;
+#define OPERAND_FIELD(name, tag, slot, access, form) MEMORY STORED(tag) * name;
 #define SCALAR_FIELD(name) REAL name;
 typedef struct {
     const Space* space;
@@ -123,7 +134,7 @@ INLINE VECTOR(ushort, WIDTH) split_pairs(VECTOR(uint, PAIRS) pairs) {
 #define DEFINE_ACCESS(name, tag, slot, access, form)                                                                \
     typedef form##_TYPE(tag) Stored_##name;                                                                         \
     INLINE Stored_##name fetch_##name(const Call* call, Place at) {                                                 \
-        global const STORED(tag)* first = call->name + at.first.offset[slot];                                       \
+        MEMORY const STORED(tag)* first = call->name + at.first.offset[slot];                                       \
         if (is_vector(call, at, slot, access)) return form##_LOAD(tag, first);                                      \
         LANES_OF(STORED(tag)) stored;                                                                               \
         if (is_uniform(call, slot, access)) {                                                                       \

@@ -13,7 +13,7 @@
 // Sets too few or too long for that are cut into parts: `reduce_parts`, then `merge_parts`, then `apply_parts`.
 // Rows that do not consist of whole vectors are covered by aligned ones, with the lanes outside left out (MASKED).
 // Where the rows of all sets lie end to end, each of their cells can instead start a column, and `merge_parts` takes
-// the columns of a set for more parts of it (FOLDED).
+// the columns of a set for more parts of it (FOLDED). Short sets that lie end to end pass through local memory (STAGED).
 //
 // Before it includes this file, an operation defines:
 //
@@ -122,12 +122,12 @@ INLINE Place place_of(const Call* call, Share share, Index visit) {
     return at;
 }
 
-// All loads of DEPTH visits are in flight before the first is used.
+// All loads of DEPTH visits are in flight before the first is used. A batch always has its first visit.
 INLINE void fetch_batch(const Call* call, Share share, Index visit, Inputs* batch) {
     EACH_TURN(turn) {
         Index next = visit + turn * share.team;
         Place whole = {place_of(call, share, next).first, 0, WIDTH};
-        if (next < share.end) batch[turn] = fetch(call, whole);
+        if (turn == 0 || next < share.end) batch[turn] = fetch(call, whole);
     }
 }
 
@@ -206,6 +206,11 @@ INLINE void merge_team(Progress* own, int sets, uint team, uint step, local floa
 typedef Values Count;
 
 INLINE void add(const Call* call, Place at, Values* state, Count* count, Inputs inputs, const Values* constants) {
+    if (at.lanes == WIDTH && at.skipped == 0) {
+        *count += 1;
+        accumulate(call, state, inputs, constants, *count);
+        return;
+    }
     Values updated[STATE];
     EACH_STATE(i) updated[i] = state[i];
     accumulate(call, updated, inputs, constants, *count + 1);
@@ -236,7 +241,7 @@ INLINE void condense(const Call* call, Share share, Progress* progress, local fl
         fetch_batch(call, share, visit, progress->batch);
         EACH_TURN(turn) {
             Index next = visit + turn * share.team;
-            if (next >= share.end) continue;
+            if (turn > 0 && next >= share.end) continue;
             add(call, place_of(call, share, next), state, &count, progress->batch[turn], constants);
             if (is_shelved(share, visit)) shelves[shelf_index(share, visit, turn)] = progress->batch[turn];
         }
@@ -277,28 +282,36 @@ INLINE void apply_all(const Call* call, Share share, Progress* progress, bool ho
         EACH_TURN(turn) {
             Index next = visit + turn * share.team;
             Place at = place_of(call, share, next);
-            if (next < share.end && at.lanes > 0) apply(call, at, progress->batch[turn], constants);
+            if ((turn == 0 || next < share.end) && at.lanes > 0) apply(call, at, progress->batch[turn], constants);
         }
     }
 }
 #endif
 
-#if !IN_PARTS
+INLINE void reduce_group(const Call* call, const Division* division, uint group, local float* board, local Inputs* shelves) {
+    const Share share = share_of(call, *division, group);
+    Progress progress = {{{0}}};
+    condense(call, share, &progress, board, shelves);
+    EACH_SET(set) {
+        Offsets origin = set_origin(call, share, set);
+        finish(call, origin, progress.states[set], progress.count, progress.constants[set], share.leads);
+    }
+#if APPLIES
+    apply_all(call, share, &progress, true, shelves);
+#endif
+}
+
+#if STAGED
+
+#include "elementwise/staged.cl"
+
+#elif !IN_PARTS
 
 kernel GROUP_SIZE(GROUP) void reduce_whole(CALL_PARAMETERS, Division division) {
     local float board[BOARD_SIZE];
     local Inputs shelves[MAX(SHELVES * DEPTH * GROUP, 1)];
     const Call call = CALL_VALUES;
-    Share share = share_of(&call, division, get_group_id(0));
-    Progress progress = {{{0}}};
-    condense(&call, share, &progress, board, shelves);
-    EACH_SET(set) {
-        Offsets origin = set_origin(&call, share, set);
-        finish(&call, origin, progress.states[set], progress.count, progress.constants[set], share.leads);
-    }
-#if APPLIES
-    apply_all(&call, share, &progress, true, shelves);
-#endif
+    reduce_group(&call, &division, get_group_id(0), board, shelves);
 }
 
 #else

@@ -62,7 +62,7 @@ kernel GROUP_SIZE(GROUP) void transpose(Space space, BUFFER(from), BUFFER(to), R
     for (uint x = 0; x < columns; x++)
         for (uint y = 0; y < rows; y++) emit(to + x * to_x + y * to_y, from[x * from_x + y * from_y], alpha, beta);
 #else
-    // An odd pitch and a word for each element keep both directions off each other's banks.
+    // An odd pitch keeps both directions off each other's banks.
     local CELL cells[CELLS];
     uint pitch = tile.width | 1, item = get_local_id(0);
 

@@ -1,6 +1,5 @@
 // y = exp(x) / sum(exp(x)), or its logarithm. One pass finds both the maximum and the sum relative to it.
 
-#include "elementwise/operands.cl"
 #include "softmax/exp.cl"
 
 enum { MAXIMUM, SUM };
@@ -9,26 +8,9 @@ enum { MAXIMUM, SUM };
 #define START {-FLT_MAX, 0}
 #define MERGES
 
-// What is too small to be normal cannot change a sum of at least 1, and flushing it saves three instructions of four.
-#if NATIVE_EXP
-INLINE float decay_float(float gap) {
-    __asm__("ex2.approx.ftz.f32 %0, %1;" : "=f"(gap) : "f"(gap * -M_LOG2E_F));
-    return gap;
-}
-
-INLINE Values decay_Values(Values gaps) {
-    Lanes lanes = {gaps};
-    EACH_LANE(lane) lanes.lane[lane] = decay_float(lanes.lane[lane]);
-    return lanes.vector;
-}
-#define DECAY(T, gap) decay_##T(gap)
-#else
-#define DECAY(T, gap) exp(-(gap))
-#endif
-
 // Only the smaller side needs rescaling, which takes one exponential.
 #define JOIN(T, state, maximum, sum)                                                                  \
-    T shrink = DECAY(T, fabs(state[MAXIMUM] - maximum));                                              \
+    T shrink = EXP(T, -fabs(state[MAXIMUM] - maximum));                                               \
     state[SUM] = maximum > state[MAXIMUM] ? state[SUM] * shrink + sum : sum * shrink + state[SUM];    \
     state[MAXIMUM] = fmax(state[MAXIMUM], maximum)
 
@@ -54,7 +36,7 @@ INLINE void finish(const Call* call, Offsets set, const float* state, float coun
 
 INLINE void apply(const Call* call, Place at, Inputs inputs, const Values* constants) {
     Values shifted = widen_x(inputs) - constants[MAXIMUM];
-    blend_y(call, at, LOGARITHM ? shifted - constants[SUM] : EXP(shifted) * constants[SUM], call->alpha, call->beta);
+    blend_y(call, at, LOGARITHM ? shifted - constants[SUM] : EXP(Values, shifted) * constants[SUM], call->alpha, call->beta);
 }
 
 #include "elementwise/reduce.cl"

@@ -5,6 +5,7 @@
 mod copy;
 mod map;
 mod operation;
+mod pad;
 mod problem;
 mod reduce;
 mod space;
@@ -13,6 +14,7 @@ mod transpose;
 
 pub use copy::{copy_plan, fill_plan, scale_plan};
 pub use operation::Operation;
+pub use pad::pad_plan;
 pub use problem::{Planner, alike, broadcast, check_float, check_output, conform, write_command, write_tensors};
 pub use reduce::Reduction;
 

@@ -4,19 +4,16 @@ use bytemuck::{Pod, Zeroable};
 
 use super::operation::Lanes;
 use super::{Operation, VECTOR_BYTES, group_size, widths};
-use crate::runtime::{Capabilities, Divisor, Launch, Plan};
+use crate::runtime::{Capabilities, Divisor, Launch, Plan, SECTOR_BYTES};
 
 const FROM: usize = 0;
 const TO: usize = 1;
 
-/// The side of a square tile.
+/// The side of a square tile. That of 8-byte elements is half as high.
 const SIDE: u64 = 64;
 
 /// Smaller planes leave most of a work-group idle, and are near enough in memory for caches to serve a plain copy.
 const SMALLEST_PLANE: u64 = 256;
-
-/// Shorter rows and columns always fit a tile whole.
-const SHORT_LINE: u64 = 16;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -38,19 +35,14 @@ impl Operation {
         let (width, height) = (space.axes[0].length, space.axes[1].length);
 
         let data_type = self.bindings[FROM].tensor.data_type();
-        let cell_bytes = data_type.size().max(4);
-        let elements = SIDE * SIDE * 4 / cell_bytes;
-        let cells = elements + elements / 8;
-        if width * height < SMALLEST_PLANE || !device.is_cpu && cells * cell_bytes > device.local_bytes {
-            return None;
-        }
         let (group, widest) =
             if device.is_cpu { (1, 1) } else { (group_size(256, device), VECTOR_BYTES / data_type.size()) };
         let access_width = |axis, operand| widths(widest).find(|&width| space.has_vectors_along(axis, operand, width));
+        let always_whole = SIDE * 4 / data_type.size().max(4);
         // A tile then holds whole lines, in multiples of 16 or all that there are, and so whole vectors.
         let is_flat = |axis: usize, operand: usize| {
             let (line, lines) = (&space.axes[axis], &space.axes[1 - axis]);
-            let is_short = line.length < SHORT_LINE && lines.length >= SIDE && !line.length.is_multiple_of(widest);
+            let is_short = line.length <= always_whole && lines.length >= SIDE && !line.length.is_multiple_of(widest);
             let lie_end_to_end = line.strides[operand] == 1 && lines.strides[operand] == line.length;
             let starts = space.axes[2..].iter().map(|outer| outer.strides[operand]);
             is_short && lie_end_to_end && starts.chain([width * height]).all(|it| it.is_multiple_of(widest))
@@ -59,12 +51,29 @@ impl Operation {
         let read_width = if reads_flat { widest } else { access_width(0, FROM).unwrap_or(1) };
         let write_width = if writes_flat { widest } else { access_width(1, TO).unwrap_or(1) };
 
+        // Narrow elements get a word each, unless a tile of twice as many saves tearing short or unaligned lines.
+        let tears = !(space.axes[0].strides[TO] * data_type.size()).is_multiple_of(SECTOR_BYTES);
+        let cell_bytes = data_type.size().max(if reads_flat || writes_flat || tears { 2 } else { 4 });
+        let elements = SIDE * SIDE * 4 / cell_bytes;
+        let cells = elements + elements / 8;
+        if width * height < SMALLEST_PLANE || !device.is_cpu && cells * cell_bytes > device.local_bytes {
+            return None;
+        }
         let tile_width = cut(width, (elements / height).max(SIDE), read_width);
         let tile_height = cut(height, (elements / tile_width).min(cells / (tile_width | 1)), write_width);
         let program = self
             .program(&space, 1, |_| Lanes::Adjacent)
             .define("TYPE", data_type)
-            .define("CELL", if data_type.size() < 4 { "int" } else { "Element" })
+            .define(
+                "CELL",
+                if cell_bytes == 2 {
+                    "ushort"
+                } else if data_type.size() < 4 {
+                    "int"
+                } else {
+                    "Element"
+                },
+            )
             .define("CELLS", cells)
             .define("ELEMENTS", elements)
             .define("GROUP", group)

@@ -53,7 +53,11 @@ impl Combine {
             .operands(&["a", "b", "c"], &self.operands(), if self.sums_rows() { 1 } else { 2 })
             .scalars(&["alpha", "beta", "alpha_a", "alpha_b"], 0);
         if self.sums_rows() {
-            operation.reduce(|axis| axis == 1, Reduction { state: 1, constants: 1, inputs: 2, applies: false }, device)
+            operation.reduce(
+                |axis| axis == 1,
+                Reduction { state: 1, constants: 1, inputs: 2, applies: false, can_stage: false },
+                device,
+            )
         } else {
             vec![operation.map(device)]
         }

@@ -12,6 +12,9 @@ const IN_FLIGHT_PER_UNIT: f64 = 32e3;
 impl Walk<'_> {
     pub(super) fn streaming_seconds(&self, teams: Teams) -> f64 {
         let (device, units) = (self.device, self.device.compute_units as f64);
+        if self.is_staged {
+            return 1.2 * self.operation.bytes() / device.bandwidth();
+        }
         let visit_bytes = (self.reduction.inputs * self.vector_bytes()) as f64;
         let input_bytes = (self.sets / self.sets_per_item() * self.visits) as f64 * visit_bytes;
         let groups = (self.blocks(teams) * teams.parts) as f64;
@@ -35,11 +38,11 @@ impl Walk<'_> {
         let merges = (self.sets_per_item() as f64).sqrt() * f64::from(teams.team.ilog2());
         let merging = 0.025 * self.reduction.state as f64 * merges / run * (teams.group as f64 / 256.0);
         let stretch = self.vector_bytes() * if self.in_columns { teams.group / teams.team } else { teams.team };
-        let scattering = if self.in_columns { 10.0 } else { 20.0 } / stretch as f64;
+        let scattering = if self.in_columns { 14.0 } else { 20.0 } / stretch as f64;
         // The ends of masked rows are stored an element at a time, and narrow vectors take more instructions.
         let narrowness = f64::from((VECTOR_BYTES / self.vector_bytes()).ilog2());
         let raggedness =
-            self.masked_row.map_or(0.4 * narrowness, |vectors| 0.3 * self.width.pow(2) as f64 / vectors as f64);
+            self.masked_row.map_or(0.4 * narrowness, |vectors| 0.48 * self.width.pow(2) as f64 / vectors as f64);
         let raggedness = if self.reduction.applies { raggedness / self.reduction.inputs as f64 } else { 0.0 };
         // Each column's state is written and read once, and its constants are fetched one by one.
         let folding = self.folded_row.map_or(0.0, |_| teams.parts as f64 * 6.0 / self.visits as f64 + 0.5 / run);

@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use super::operation::{Binding, Lanes};
 use super::space::Space;
 use super::{Operation, VECTOR_BYTES, group_size, widths};
-use crate::runtime::{Capabilities, Launch, Plan, Program};
+use crate::runtime::{Capabilities, Launch, Plan, Program, UNIT_REGISTERS};
 
 /// The most that a work-item adds up one after another. Rounding errors grow with it.
 const LONGEST_RUN: u64 = 256;
@@ -17,6 +17,9 @@ const LONGEST_FOLDED_ROW: u64 = 1024;
 
 /// Bytes of registers in which a work-item's loads may wait.
 const BATCH_BYTES: u64 = 64;
+
+/// A work-item's share of each staged tensor.
+const STAGED_BYTES: u64 = 64;
 
 /// More would take the first-level cache that loads in flight need.
 const SHELVES: u64 = 2;
@@ -35,6 +38,8 @@ pub struct Reduction {
     pub inputs: u64,
     /// Whether a second pass writes every element.
     pub applies: bool,
+    /// Whether the inputs are followed by just one tensor, of their lengths, which that pass blends by `beta`.
+    pub can_stage: bool,
 }
 
 #[repr(C)]
@@ -77,6 +82,8 @@ struct Walk<'a> {
     masked_row: Option<u64>,
     /// The columns that make one set, if each cell of a row starts its own. They count as sets until they are merged.
     folded_row: Option<u64>,
+    /// Whether the sets are worked on in local memory.
+    is_staged: bool,
     sets: u64,
     /// The vectors of one set.
     visits: u64,
@@ -86,7 +93,8 @@ impl Operation {
     /// Ways to reduce over the axes for which `is_reduced` holds, likeliest winner first.
     pub fn reduce(&self, is_reduced: impl Fn(usize) -> bool, reduction: Reduction, device: &Capabilities) -> Vec<Plan> {
         let walk = Walk::new(self, is_reduced, reduction, device);
-        let mut plans = Vec::from_iter(walk.folded().iter().chain([&walk]).flat_map(Walk::plans));
+        let mut plans =
+            Vec::from_iter([walk.folded(), walk.staged(), Some(walk)].iter().flatten().flat_map(Walk::plans));
         plans.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
         plans.dedup_by(|a, b| a.variant == b.variant);
         plans
@@ -144,6 +152,7 @@ impl<'a> Walk<'a> {
             width,
             masked_row,
             folded_row,
+            is_staged: false,
             sets,
             visits,
         }
@@ -172,8 +181,35 @@ impl<'a> Walk<'a> {
         )
     }
 
+    /// The same work in local memory, for short sets that fill no whole vectors, such as softmax's over 21 classes.
+    fn staged(&self) -> Option<Self> {
+        let [row, sets] = &self.space.axes[..] else { return None };
+        let Reduction { inputs, can_stage, .. } = self.reduction;
+        let has_use = !self.device.is_cpu && !self.in_columns && self.aligned_row_bytes() < VECTOR_BYTES;
+        let lie_end_to_end = row.strides.iter().all(|&it| it == 1) && sets.strides.iter().all(|&it| it == row.length);
+        let staged = Self { width: 1, masked_row: None, is_staged: true, visits: row.length, ..self.clone() };
+        // A group's stretch must start on a whole chunk.
+        let Teams { group, team, .. } = staged.staged_teams();
+        let fits = group / team * self.aligned_row_bytes() >= VECTOR_BYTES
+            && (inputs + 2) * group * STAGED_BYTES <= self.device.local_bytes;
+        (has_use && lie_end_to_end && can_stage && fits).then_some(staged)
+    }
+
+    fn aligned_row_bytes(&self) -> u64 {
+        self.operation.bindings[0].tensor.data_type().size() << self.space.axes[0].length.trailing_zeros()
+    }
+
+    fn staged_teams(&self) -> Teams {
+        let team = (self.visits * self.vector_bytes()).div_ceil(STAGED_BYTES).next_power_of_two();
+        Teams { group: group_size(128, self.device), team, parts: 1, shelves: 0 }
+    }
+
     fn plans(&self) -> Vec<Plan> {
-        let choices = if self.device.is_cpu { vec![self.cpu_teams()] } else { self.gpu_teams() };
+        let choices = match self {
+            _ if self.device.is_cpu => vec![self.cpu_teams()],
+            _ if self.is_staged => vec![self.staged_teams()],
+            _ => self.gpu_teams(),
+        };
         choices.into_iter().map(|teams| self.plan(teams)).collect()
     }
 
@@ -191,7 +227,11 @@ impl<'a> Walk<'a> {
 
     /// The most visits whose loads are issued together.
     fn deepest(&self) -> u64 {
-        if self.device.is_cpu { 1 } else { BATCH_BYTES / self.vector_bytes().max(4) / self.reduction.inputs.min(2) }
+        if self.device.is_cpu || self.is_staged {
+            1
+        } else {
+            BATCH_BYTES / self.vector_bytes().max(4) / self.reduction.inputs.min(2)
+        }
     }
 
     /// The visits of one work-item.
@@ -264,6 +304,9 @@ impl<'a> Walk<'a> {
             _ if self.space.has_vectors_along(0, operand, self.width) => Lanes::Adjacent,
             _ => Lanes::AlongRow,
         };
+        // A few registers more would leave a compute unit with one such group, and half empty.
+        let is_half = self.device.nvidia.is_some() && 2 * teams.group == ITEMS_PER_UNIT;
+        let most_registers = is_half.then_some(UNIT_REGISTERS / ITEMS_PER_UNIT);
         self.operation
             .program(&self.space, self.width, lanes)
             .define("STATE", self.reduction.state)
@@ -272,6 +315,9 @@ impl<'a> Walk<'a> {
             .flag("IN_COLUMNS", self.in_columns)
             .flag("MASKED", self.masked_row.is_some())
             .flag("FOLDED", self.folded_row.is_some())
+            .flag("STAGED", self.is_staged)
+            .define("STAGED_CHUNKS", STAGED_BYTES / VECTOR_BYTES)
+            .within_registers(most_registers)
             .flag("IN_PARTS", self.is_in_parts(teams))
             .flag("SHUFFLES", self.device.nvidia.is_some())
             .define("INNER_RANK", self.inner_rank)
@@ -312,12 +358,14 @@ impl<'a> Walk<'a> {
             "-folded"
         } else if shelves > 0 {
             "-shelved"
+        } else if self.is_staged {
+            "-staged"
         } else {
             ""
         };
         let mut plan = Plan::new(format!("group{group}-team{team}-parts{parts}{suffix}"));
         if !self.is_in_parts(teams) {
-            plan.launches.push(launch("reduce_whole", blocks, group));
+            plan.launches.push(launch(if self.is_staged { "reduce_staged" } else { "reduce_whole" }, blocks, group));
         } else {
             let partials = plan.reserve(4 * self.sets * (1 + self.reduction.state) * parts);
             let results = plan.reserve(4 * sets * self.reduction.constants);

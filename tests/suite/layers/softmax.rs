@@ -1,5 +1,6 @@
 use MIOpen::softmax::{Form, Softmax};
 use MIOpen::solver::{Request, candidates};
+use MIOpen::tensor::DataType;
 use MIOpen::verify::{Data, Trial};
 use proptest::prelude::*;
 
@@ -29,9 +30,16 @@ fn huge_and_masked_logits_in_place() {
 
 #[test]
 fn rows_that_straddle_vectors() {
-    let x = floats(&[8, 21]);
-    let problem = Softmax::forward(Form { logarithm: false, per_position: true }, &x, &x).unwrap();
-    check(&Trial::new(problem, &[1.0, 0.0], Data::Uniform, 2), 1);
+    let form = Form { logarithm: false, per_position: true };
+    for (x, blend) in [(floats(&[152, 21]), [1.0, 0.0]), (floats(&[67, 101]).with_type(DataType::F16), [1.5, -0.25])] {
+        for problem in [Softmax::forward(form, &x, &x), Softmax::backward(form, [&x; 3])].map(Result::unwrap) {
+            let plans = candidates(&problem, &gpu(), &Request::default()).unwrap();
+            for is_staged in [false, true] {
+                let plan = plans.iter().find(|it| it.plan.variant.ends_with("staged") == is_staged).unwrap();
+                check_plan(&Trial::new(problem.clone(), &blend, Data::Uniform, 2), plan);
+            }
+        }
+    }
 }
 
 #[test]

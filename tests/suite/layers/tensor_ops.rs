@@ -27,7 +27,13 @@ fn transform_between_any_layouts() {
 
 #[test]
 fn changing_layout_keeps_every_bit() {
-    let shapes = [([2, 3, 40, 52], DataType::F32), ([2, 72, 7, 7], DataType::F16), ([1, 136, 12, 12], DataType::Bf16)];
+    let shapes = [
+        ([2, 3, 40, 52], DataType::F32),
+        ([2, 72, 7, 7], DataType::F16),
+        ([1, 136, 12, 12], DataType::Bf16),
+        ([1, 63, 8, 9], DataType::F16),
+        ([1, 33, 8, 8], DataType::F64),
+    ];
     for (lengths, data_type) in shapes {
         let [first, last] = [Layout::ChannelsFirst, Layout::ChannelsLast].map(|it| it.tensor(data_type, &lengths));
         let mut there = Trial::new(Transform::new(&first, &last).unwrap(), &[1.0, 0.0], Data::Uniform, 0);
