@@ -72,6 +72,16 @@ fn vectors_of_a_groups_channels_match_the_reference() {
     check_layers(2, layers, queue().capabilities());
 }
 
+/// One plain sum of these 784 products errs by 5e-7.
+#[test]
+fn long_sums_stay_accurate() {
+    let layer = Layer::new([1, 3, 40, 40], [64, 7, 7], Window { pad: 3, stride: 2, dilation: 1 });
+    let trial = Trial::new(layer.problem(Direction::BackwardData), &[1.0, 0.0], Data::Uniform, 0);
+    let after = trial.run(queue(), &direct_plans(&trial.problem, &gpu(), 20)[0].plan).unwrap();
+    let error = trial.judge(&after).unwrap().relative_error;
+    assert!(error < 2.5e-7, "{error:e}");
+}
+
 #[test]
 fn gpus_run_depthwise_layers_directly() {
     for (device, layout) in

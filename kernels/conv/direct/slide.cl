@@ -62,6 +62,7 @@ INLINE lanes_t weight_at(local const bundle_t* slot, int index) {
 #endif
 }
 
+#define SUMS (ROW_PATCH * COLUMN_PATCH * TARGET_CHANNELS)
 #define SUM(row, column, channel) sums[((row) * COLUMN_PATCH + (column)) * TARGET_CHANNELS + (channel)]
 
 // Adds SOURCE_CHANNELS terms. A row of the window is loaded when the first tap meets it.
@@ -120,8 +121,10 @@ kernel GROUP_SIZE(ITEMS) void slide(BUFFER(source), BUFFER(weights), BUFFER(targ
 
     NO_UNROLL for (uint round = 0; round < sweep.rounds; round++) {
         const Patch patch = patch_at(&sweep, seat, round);
-        lanes_t sums[ROW_PATCH * COLUMN_PATCH * TARGET_CHANNELS];
-        EACH(i, ROW_PATCH * COLUMN_PATCH * TARGET_CHANNELS) sums[i] = 0;
+        // A long sum is added up in runs of RUN_PASSES, which keeps its rounding errors small.
+        lanes_t sums[SUMS], totals[SUMS];
+        EACH(i, SUMS) sums[i] = totals[i] = 0;
+        uint passes = 0;
         NO_UNROLL for (uint first = 0, count; first < terms; first += count) {
             count = ONE_TERM ? 1 : min(filter.staged_terms, terms - first);
             if (round == 0 || count < terms) {
@@ -136,9 +139,13 @@ kernel GROUP_SIZE(ITEMS) void slide(BUFFER(source), BUFFER(weights), BUFFER(targ
                 if (VOLUME && plane >= sweep.source.planes) continue;
                 const long corner = OFFSET(SOURCE, sweep.source, patch.image, channel, plane, patch.window_row, patch.window_column);
                 add_terms(sums, OPEN(const input_t, source) + corner, staged + (term * sweep.slots.value + seat.slot) * SLOT_PITCH, &sweep, patch);
+                if (RUN_PASSES == 0 || ++passes < RUN_PASSES) continue;
+                EACH(i, SUMS) totals[i] += sums[i], sums[i] = 0;
+                passes = 0;
             }
         }
         if (!patch.exists) continue;
+        if (RUN_PASSES > 0) EACH(i, SUMS) sums[i] += totals[i];
         global input_t* data = OPEN(input_t, target);
         const uint first_target = block * TARGET_CHANNELS;
         // A GPU would otherwise issue the blend's instructions for every store, only to skip them.

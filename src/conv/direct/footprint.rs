@@ -2,9 +2,10 @@
 
 use super::seating::Seating;
 use super::side::{COLUMN, ROW, Side};
+use crate::runtime::SECTOR_BYTES;
 
 pub const WARP: u64 = 32;
-pub const SECTOR: f64 = 32.0;
+pub const SECTOR: f64 = SECTOR_BYTES as f64;
 const CACHE_LINE: f64 = 128.0;
 
 pub struct Footprint {

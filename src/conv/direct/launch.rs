@@ -97,7 +97,8 @@ fn slide(seating: &Seating) -> Launch {
     };
     let program = seating.patch.program("conv/direct/slide.cl");
     let program = program.flag("ONE_TERM", seating.patch.terms() == 1).define("SLOT_PITCH", seating.slot_pitch());
-    let program = program.define("STAGING_LOADS", STAGING_LOADS);
+    let program =
+        program.define("STAGING_LOADS", STAGING_LOADS).define("RUN_PASSES", seating.patch.run_passes().unwrap_or(0));
     let buffers = [source.operand, Convolution::W, target.operand].map(Location::operand);
     let launch = sweeping(seating, program, "slide", buffers).value(filter).local(seating.local_bytes());
     launch.float(Scalar::ALPHA).float(Scalar::BETA).stage()

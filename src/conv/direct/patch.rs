@@ -6,6 +6,7 @@ use super::axis::{Axis, SHORT};
 use super::side::{CHANNEL, Side};
 use crate::conv::{Convolution, Direction, SpatialAxis};
 use crate::runtime::{Capabilities, Program};
+use crate::tensor::DataType;
 
 /// The pixels that a patch may have along an axis, in each phase of the stride.
 const SIDES: [u64; 5] = [1, 2, 4, 7, LONGEST_SIDE];
@@ -15,6 +16,9 @@ pub const LONGEST_SIDE: u64 = 8;
 const MOST_MULTIPLIES: u64 = 1600;
 const MOST_SUMS: u64 = 144;
 const MOST_LIVE_VALUES: u64 = 216;
+
+/// An f32 result of more products than this is added up in runs of about a quarter as many.
+const LONGEST_PLAIN_SUM: u64 = 256;
 
 #[derive(Clone, Copy)]
 pub struct Patch<'a> {
@@ -140,6 +144,17 @@ impl<'a> Patch<'a> {
         each * self.target.channels * self.lanes
     }
 
+    /// After how many passes the sums are added to totals and start over, if ever.
+    pub fn run_passes(&self) -> Option<u64> {
+        let each_pass = self.multiplies().div_ceil(self.sums());
+        let is_long = self.passes() > 1 && self.passes() * each_pass > LONGEST_PLAIN_SUM;
+        (is_long && self.problem.data_type() == DataType::F32).then(|| (LONGEST_PLAIN_SUM / 4).div_ceil(each_pass))
+    }
+
+    fn totals(&self) -> u64 {
+        self.run_passes().map_or(0, |_| self.sums())
+    }
+
     /// In one pass.
     pub fn multiplies(&self) -> u64 {
         self.rows.meetings * self.columns.meetings * self.source.channels * self.target.channels * self.lanes
@@ -172,13 +187,13 @@ impl<'a> Patch<'a> {
             let live_rows = rows.patch / rows.down * rows.up.min(rows.taps - 1).max(1) + 1;
             self.loaded() / rows.cells() * live_rows.min(rows.cells())
         };
-        self.sums() + operands
+        self.sums() + self.totals() + operands
     }
 
     /// A guess at the compiler's count.
     pub fn registers(&self) -> u64 {
         let operands = if self.is_gradient() { 0.4 } else { 0.5 } * self.loaded() as f64;
-        (32 + 3 * self.sums() / 2 + operands as u64).min(255)
+        (32 + 3 * self.sums() / 2 + self.totals() + operands as u64).min(255)
     }
 
     pub fn program(&self, file: &'static str) -> Program {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::patch::Patch;
 use super::side::CHANNEL;
-use crate::runtime::{Capabilities, Divisor};
+use crate::runtime::{Capabilities, Divisor, UNIT_REGISTERS};
 
 /// Leaves room for several groups on a compute unit, and for its cache.
 const MOST_STAGED_BYTES: u64 = 24 << 10;
@@ -106,7 +106,7 @@ impl<'a> Seating<'a> {
     /// That a compute unit has registers for.
     pub fn most_resident_groups(patch: &Patch) -> u64 {
         let registers = patch.registers().next_multiple_of(8) * group_size(patch.device);
-        if patch.device.is_cpu { 1 } else { ((1 << 16) / registers).clamp(1, 16) }
+        if patch.device.is_cpu { 1 } else { (UNIT_REGISTERS / registers).clamp(1, 16) }
     }
 
     /// On one compute unit.
