@@ -27,7 +27,7 @@ impl BlockedConvolution {
         let plainly = |(operand, blocked): (usize, &Option<Tensor>)| {
             let given = blocked.clone()?;
             let copy = Tensor::packed(given.data_type(), given.lengths()).expect("no larger than a valid tensor");
-            Some(Move { operand, given, copy })
+            Some(Move::new(operand, given, copy))
         };
         let moves = Vec::from_iter(self.blocked.iter().enumerate().filter_map(plainly));
         Detour::new(&moves, self.plain.direction().output(), device)

@@ -1,6 +1,6 @@
 //! Runs a plan on copies of some of its operands, which lie in the workspace.
 
-use crate::elementwise::{copy_plan, scale_plan};
+use crate::elementwise::{copy_plan, pad_plan, scale_plan};
 use crate::runtime::{Capabilities, Location, Plan, Scalar};
 use crate::tensor::Tensor;
 
@@ -9,13 +9,35 @@ const UNSCALED: [Scalar; 2] = [Scalar::ONE, Scalar::ZERO];
 pub struct Move {
     pub operand: usize,
     pub given: Tensor,
-    /// Where it is longer than `given`, it holds zeros.
+    /// It is packed. An input's holds zeros wherever `part` does not reach.
     pub copy: Tensor,
+    /// Where the elements of `given` lie in the copy.
+    pub part: Tensor,
 }
 
 impl Move {
-    fn filled_part(&self) -> Tensor {
-        Tensor::new(self.copy.data_type(), self.given.lengths(), self.copy.strides()).expect("it is part of the copy")
+    /// To a `copy` of the same lengths, or a channels-last one with more channels or filters.
+    pub fn new(operand: usize, given: Tensor, copy: Tensor) -> Self {
+        let part = Tensor::new(copy.data_type(), given.lengths(), copy.strides()).expect("it is part of the copy");
+        Self { operand, given, copy, part }
+    }
+
+    pub fn is_padded(&self) -> bool {
+        self.part.elements() < self.copy.elements()
+    }
+
+    /// Makes the whole copy, from operand 0 into operand 1.
+    fn filling(&self, device: &Capabilities) -> Plan {
+        let Self { given, copy, part, .. } = self;
+        let has_only_more_channels = self.is_padded() && given.lengths()[0] == copy.lengths()[0];
+        has_only_more_channels.then(|| pad_plan(given, copy, device)).flatten().unwrap_or_else(|| {
+            let mut plan = Plan::default();
+            if self.is_padded() {
+                plan.append(scale_plan(copy, device), &[Location::operand(1)], &UNSCALED);
+            }
+            plan.append(copy_plan(given, part, device), &[0, 1].map(Location::operand), &UNSCALED);
+            plan
+        })
     }
 }
 
@@ -30,30 +52,17 @@ impl Detour {
     pub fn new(moves: &[Move], output: usize, device: &Capabilities) -> Self {
         let (mut before, mut locations) = (Plan::default(), [0, 1, 2].map(Location::operand));
         let (result, inputs): (Vec<_>, Vec<_>) = moves.iter().partition(|it| it.operand == output);
-        // The lengthened copies come first, so that one launch clears them all.
-        let (lengthened, exact): (Vec<_>, Vec<_>) =
-            inputs.iter().partition(|it| it.copy.lengths() != it.given.lengths());
-        let mut place = |moves: &[&Move], plan: &mut Plan| {
-            moves.iter().for_each(|it| locations[it.operand] = plan.reserve(it.copy.bytes()));
-            locations
-        };
-        let placed = place(&lengthened, &mut before);
-        if let Some(Move { operand, copy, .. }) = lengthened.first() {
-            let all = Tensor::packed(copy.data_type(), &[before.workspace / copy.data_type().size()]);
-            before.append(scale_plan(&all.expect("it spans valid tensors"), device), &[placed[*operand]], &UNSCALED);
-        }
-        let locations = place(&[exact, result.clone()].concat(), &mut before);
+        moves.iter().for_each(|it| locations[it.operand] = before.reserve(it.copy.bytes()));
         for it in inputs {
-            let copy = copy_plan(&it.given, &it.filled_part(), device);
-            before.append(copy, &[Location::operand(it.operand), locations[it.operand]], &UNSCALED);
+            before.append(it.filling(device), &[Location::operand(it.operand), locations[it.operand]], &UNSCALED);
         }
         if let Some(it) = result.first() {
             // Blending on the way back instead would round the result twice.
-            let (first, old) = (before.launches.len(), copy_plan(&it.given, &it.filled_part(), device));
+            let (first, old) = (before.launches.len(), copy_plan(&it.given, &it.part, device));
             before.append(Plan { seconds: 0.0, ..old }, &[Location::operand(output), locations[output]], &UNSCALED);
             before.launches[first..].iter_mut().for_each(|launch| launch.condition = Scalar::BETA);
         }
-        let after = result.first().map(|it| copy_plan(&it.filled_part(), &it.given, device));
+        let after = result.first().map(|it| copy_plan(&it.part, &it.given, device));
         Self { before, locations, output, after }
     }
 

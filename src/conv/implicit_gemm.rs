@@ -1,5 +1,6 @@
 //! Convolution on the matrix-product engine. No unfolded copy of the image is ever made.
 
+use super::merged::MergedGroups;
 use super::{Convolution, lowering};
 use crate::matmul::{Engine, Splitting};
 use crate::runtime::{Capabilities, Location, Plan, Scalar};
@@ -26,6 +27,17 @@ impl Solver<Convolution> for ImplicitGemm {
     }
 
     fn plans(&self, problem: &Convolution, device: &Capabilities) -> Result<Vec<Plan>, Refusal> {
+        let mut plans = self.plans_as_given(problem, device)?;
+        if let Some(merged) = MergedGroups::of(problem, device) {
+            plans
+                .extend(self.plans_as_given(&merged.problem, device).into_iter().flatten().map(|it| merged.around(it)));
+        }
+        Ok(plans)
+    }
+}
+
+impl ImplicitGemm {
+    fn plans_as_given(&self, problem: &Convolution, device: &Capabilities) -> Result<Vec<Plan>, Refusal> {
         let lowered = lowering::lower(problem)?;
         let plans = (self.engine)(&lowered.products, self.splitting, device)?;
         if !lowered.leaves_gaps {

@@ -5,6 +5,7 @@ mod detour;
 mod direct;
 mod implicit_gemm;
 mod lowering;
+mod merged;
 mod plain;
 mod problem;
 mod relaid;

@@ -185,9 +185,10 @@ impl Convolution {
         self.tensors.iter().map(|tensor| (tensor.elements() * tensor.data_type().size()) as f64).sum()
     }
 
-    /// The same convolution over tensors with other strides, and maybe more channels.
+    /// The same convolution over tensors with other strides, and maybe more channels in a group.
     pub fn relaid(&self, tensors: [Tensor; 3]) -> Self {
-        Self { tensors, ..self.clone() }
+        let groups = tensors[Self::X].lengths()[1] / tensors[Self::W].lengths()[1];
+        Self { tensors, groups, ..self.clone() }
     }
 }
 

@@ -51,16 +51,13 @@ impl ChannelsLast {
         problem: &Convolution,
         device: &Capabilities,
     ) -> Result<Vec<Plan>, Refusal> {
-        let pairs = problem.tensors().iter().cloned().zip(tensors.clone()).enumerate();
-        let mut moves = Vec::from_iter(pairs.map(|(operand, (given, copy))| Move { operand, given, copy }));
-        moves.retain(|it| it.given != it.copy);
+        let pairs = problem.tensors().iter().zip(&tensors).enumerate().filter(|(_, (given, copy))| given != copy);
+        let moves =
+            Vec::from_iter(pairs.map(|(operand, (given, copy))| Move::new(operand, given.clone(), copy.clone())));
         let plans = self.inner.plans(&problem.relaid(tensors), device)?;
 
         // A capital stands for a copy with padded channels.
-        let letter = |Move { operand, given, copy }: &Move| {
-            let letters = if given.lengths() == copy.lengths() { ['x', 'w', 'y'] } else { ['X', 'W', 'Y'] };
-            letters[*operand]
-        };
+        let letter = |it: &Move| if it.is_padded() { ['X', 'W', 'Y'][it.operand] } else { ['x', 'w', 'y'][it.operand] };
         let names = String::from_iter(moves.iter().map(letter));
         let detour = Detour::new(&moves, problem.direction().output(), device);
         let around = |inner: Plan| {

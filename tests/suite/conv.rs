@@ -1,13 +1,14 @@
 //! Convolution in three directions against the float64 reference, with every solver forced.
 
 use MIOpen::conv::{Convolution, Direction, Window};
+use MIOpen::solver::Candidate;
 use MIOpen::tensor::DataType;
 use MIOpen::verify::{Data, HostTensor, Trial};
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use crate::common::{
-    Layout, all_plans, any_blend, any_float_type, any_layouts, check_every_solver, check_plan, for_all,
+    Layout, all_plans, any_blend, any_float_type, any_layouts, check_every_solver, check_plan, for_all, mapped_plans,
     plan_per_solver, queue,
 };
 
@@ -106,7 +107,7 @@ fn every_small_window_matches_the_reference() {
             let plans = all_plans(&trial.problem);
             let smallest_tile = plans
                 .iter()
-                .find(|plan| plan.solver.name() == "PortableGemm" && plan.plan.variant.starts_with("32x32"));
+                .find(|plan| plan.solver.name() == "PortableGemm" && plan.plan.variant.starts_with("32x32x16"));
             check_plan(&trial, smallest_tile.unwrap_or(&plans[0]));
         }
     }
@@ -114,13 +115,49 @@ fn every_small_window_matches_the_reference() {
 
 #[test]
 fn odd_channels_are_padded_with_zeros_in_the_workspace() {
-    let layer = Layer::new([2, 11, 9, 10], [13, 3, 2], Window { pad: 1, ..Window::UNIT });
-    let layer = Layer { data_type: DataType::Bf16, ..layer };
-    for (direction, moved) in
-        [(Direction::Forward, "=XW"), (Direction::BackwardData, "=WY"), (Direction::BackwardWeights, "=XWY")]
-    {
+    for (direction, channels, moved) in [
+        (Direction::Forward, 3, "=XW"),
+        (Direction::Forward, 11, "=XW"),
+        (Direction::BackwardData, 11, "=WY"),
+        (Direction::BackwardWeights, 11, "=XWY"),
+    ] {
+        let layer = Layer::new([2, channels, 9, 10], [13, 3, 2], Window { pad: 1, ..Window::UNIT });
+        let layer = Layer { data_type: DataType::Bf16, ..layer };
         let trial = Trial::new(layer.problem(direction), &[1.5, -0.25], Data::Uniform, 0);
         check_plan(&trial, all_plans(&trial.problem).iter().find(|it| it.plan.variant.ends_with(moved)).unwrap());
+    }
+}
+
+#[test]
+fn merged_groups_keep_their_own_gradients() {
+    let layer = Layer::new([2, 8, 9, 10], [6, 3, 2], Window { pad: 1, ..Window::UNIT });
+    for (data_type, layout) in [(DataType::F16, Layout::ChannelsLast), (DataType::F32, Layout::ChannelsFirst)] {
+        let layer = Layer { data_type, layouts: [layout; 3], groups: 12, ..layer.clone() };
+        let mut trial = Trial::new(layer.problem(Direction::BackwardWeights), &[1.5, -0.25], Data::Uniform, 0);
+        trial.operands[Convolution::X].set(&[1, 9, 0, 4, 4], f64::NAN);
+        check_plan(&trial, all_plans(&trial.problem).iter().find(|it| it.plan.variant.ends_with("merged=6")).unwrap());
+    }
+}
+
+#[test]
+fn split_sums_reach_a_filter_of_another_layout() {
+    let layer = Layer::new([6, 12, 9, 10], [5, 3, 2], Window::UNIT);
+    let layer = Layer { layouts: [Layout::ChannelsLast, Layout::ChannelsFirst, Layout::ChannelsLast], ..layer };
+    let trial = Trial::new(layer.problem(Direction::BackwardWeights), &[1.5, -0.25], Data::Uniform, 0);
+    let is_reduced = |it: &&Candidate<_>| it.plan.launches.last().unwrap().kernel == "reduce";
+    check_plan(&trial, all_plans(&trial.problem).iter().find(is_reduced).unwrap());
+}
+
+/// Whole images of 64 pixels let a tensor map take NCHW tensors. Other devices have no such plans.
+#[test]
+fn mapped_images_match_the_reference() {
+    let layer = Layer { data_type: DataType::F16, groups: 2, ..Layer::new([5, 72, 8, 24], [88, 1, 1], Window::UNIT) };
+    for (layout, direction) in
+        [Layout::ChannelsFirst, Layout::ChannelsLast].into_iter().flat_map(|it| Direction::ALL.map(|to| (it, to)))
+    {
+        let problem = Layer { layouts: [layout; 3], ..layer.clone() }.problem(direction);
+        let trial = Trial::new(problem, &[1.0, 0.0], Data::Uniform, 0);
+        mapped_plans(&trial.problem).iter().take(3).for_each(|candidate| check_plan(&trial, candidate));
     }
 }
 
