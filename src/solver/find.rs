@@ -1,6 +1,7 @@
 //! Measures plans on the device, so that the fastest runs from then on.
 
 use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use super::measurements::{self, Measurement, Measurements};
 use super::needs::Needs;
@@ -21,12 +22,15 @@ const CLOSE: f64 = 1.5;
 /// One run of a plan this slow is measurement enough.
 const SLOW_SECONDS: f64 = 0.1;
 
+/// Where programs build one at a time, a quick Find starts no more after this. The next may take as long again.
+const QUICK_BUILDING: Duration = Duration::from_millis(800);
+
 /// How hard [`find`] looks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {
     /// Runs nothing.
     Estimate,
-    /// Measures a few likely plans, unless that has been done.
+    /// Measures those of a few likely plans that build quickly, unless that has been done.
     Likely,
     /// Measures a few likely plans.
     LikelyAgain,
@@ -93,14 +97,19 @@ pub fn find<P: Problem>(
     }
     let mut plans = fitting(problem, ranked(problem, device, &Request::default())?, limit)?;
     let is_tuned = plans[0].measured.is_some() && measurements::recall(problem, device).is_some_and(|it| it.exhaustive);
+    let is_hurried = effort == Effort::Likely && !device.builds_in_parallel();
     let is_known = match effort {
         Effort::Estimate => true,
-        Effort::Likely => is_tuned || shortlist(&plans, device, false).iter().all(|it| it.measured.is_some()),
+        Effort::Likely => {
+            // A hurried Find is sure to measure only its first plan.
+            let mut due = shortlist(&plans, device, false).into_iter().take(if is_hurried { 1 } else { usize::MAX });
+            is_tuned || due.all(|it| it.measured.is_some())
+        }
         Effort::Exhaustive => is_tuned,
         Effort::LikelyAgain | Effort::ExhaustiveAgain => false,
     };
     if !is_known {
-        let fastest_first = race(queue, &plans, call, effort.is_exhaustive(), progress)?;
+        let fastest_first = race(queue, &plans, call, effort.is_exhaustive(), is_hurried, progress)?;
         // The best of a few solvers must not outlast the process that was restricted to them.
         let exhaustive = effort.is_exhaustive() && !is_restricted::<P>();
         measurements::record(problem, device, Measurements { fastest_first, exhaustive });
@@ -125,6 +134,7 @@ fn race<P: Problem>(
     plans: &[Candidate<P>],
     call: &Call,
     exhaustive: bool,
+    is_hurried: bool,
     progress: &dyn Fn(usize, usize),
 ) -> Result<Vec<Measurement>> {
     let mut remaining: Vec<_> = plans.iter().collect();
@@ -132,14 +142,25 @@ fn race<P: Problem>(
     while !remaining.is_empty() {
         let entrants = shortlist(remaining.iter().copied(), queue.capabilities(), exhaustive);
         progress(0, entrants.len());
-        queue.build_ahead(entrants.iter().map(|it| &it.plan));
-        let mut laps = Vec::new();
+        if !is_hurried {
+            queue.build_ahead(entrants.iter().map(|it| &it.plan));
+        }
+        let (mut laps, mut building) = (Vec::new(), Duration::ZERO);
         for (index, &entrant) in entrants.iter().enumerate() {
-            match Lap::first(queue, entrant, call) {
-                Ok(lap) => laps.push(lap),
-                Err(error) => {
-                    log!(Warning, "skipping {entrant}: {error}");
-                    failure = error;
+            // The winner so far keeps its place.
+            let can_wait = !laps.is_empty() && entrant.measured.is_none() && !queue.has_built(&entrant.plan);
+            if is_hurried && building > QUICK_BUILDING && can_wait {
+                log!(Info, "leaving {entrant} to a later process");
+            } else {
+                let start = Instant::now();
+                let loaded = queue.load(&entrant.plan);
+                building += start.elapsed();
+                match loaded.and_then(|executable| Lap::first(queue, entrant, executable, call)) {
+                    Ok(lap) => laps.push(lap),
+                    Err(error) => {
+                        log!(Warning, "skipping {entrant}: {error}");
+                        failure = error;
+                    }
                 }
             }
             progress(index + 1, entrants.len());
@@ -177,8 +198,7 @@ struct Lap<'a, P: 'static> {
 }
 
 impl<'a, P> Lap<'a, P> {
-    fn first(queue: &Queue, entrant: &'a Candidate<P>, call: &Call) -> Result<Self> {
-        let executable = queue.load(&entrant.plan)?;
+    fn first(queue: &Queue, entrant: &'a Candidate<P>, executable: Executable, call: &Call) -> Result<Self> {
         // Some drivers finish compiling in a kernel's first launch.
         let warm_up = queue.seconds_per_run(&executable, call, 1)?;
         let mut lap = Self { entrant, executable, seconds: warm_up };

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::{Problem, Refusal, Solver, measurements, needs};
 use crate::error::{Error, Result};
-use crate::runtime::{Capabilities, Plan, slowest_of};
+use crate::runtime::{Capabilities, Plan, Scalar, slowest_of};
 use crate::{log, require};
 
 /// Names or ids, separated by semicolons. Operations that have none of these solvers are not restricted.
@@ -78,7 +78,9 @@ fn possible_plans<P>(solver: &dyn Solver<P>, problem: &P, device: &Capabilities)
     let mut plans = solver.plans(problem, device)?;
     plans.retain(|plan| plan.workspace <= device.max_buffer_bytes);
     for plan in &mut plans {
-        plan.seconds = slowest_of([plan.seconds, plan.launches.len() as f64 * device.enqueue_seconds()]);
+        // The others run only to blend, which is rare.
+        let launches = plan.launches.iter().filter(|launch| launch.condition == Scalar::ONE).count();
+        plan.seconds = slowest_of([plan.seconds, launches as f64 * device.enqueue_seconds()]);
     }
     needs(!plans.is_empty(), "no plan fits the device's memory").map(|()| plans)
 }

@@ -12,7 +12,6 @@ struct Budget {
 }
 
 const EXHAUSTIVE: Budget = Budget { within: 8.0, plans: 64, compiled_plans: 64 };
-/// NVIDIA's driver builds one program at a time, in up to a second.
 const LIKELY_ON_GPU: Budget = Budget { within: 2.0, plans: 8, compiled_plans: 3 };
 const LIKELY_ON_CPU: Budget = Budget { within: 2.0, plans: 4, compiled_plans: 3 };
 
@@ -20,7 +19,7 @@ const SAME_SOLVER_HANDICAP: f64 = 1.25;
 const SAME_ESTIMATE_HANDICAP: f64 = 1.5;
 
 /// The plans worth measuring, out of some that are [`ranked`](super::ranked). Apart from the winner so far, they go
-/// by the estimates alone, so a second Find has nothing new to measure.
+/// by the estimates alone, so a second Find meets the same plans.
 pub(super) fn shortlist<'a, P: Problem>(
     plans: impl IntoIterator<Item = &'a Candidate<P>>,
     device: &Capabilities,
