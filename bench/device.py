@@ -14,6 +14,7 @@ from miopen_cl._opencl import Buffer
 
 from . import data, timing
 from .jobs import TYPE_BYTES, Job
+from .loop import Call
 
 _QUEUE_DEVICE, _DEVICE_TYPE, _DEVICE_NAME, _DRIVER_VERSION, _TYPE_GPU = 0x1091, 0x1000, 0x102B, 0x102D, 4
 _NO_EVENTS = 0, None, None
@@ -38,7 +39,11 @@ class Device:
         cl.call("clFinish", self.queue)
 
     def seconds(self, call: Callable[[], object]) -> float:
-        return timing.seconds(call, self.finish, timing.CPU_BATCH_SECONDS if self.is_cpu else timing.GPU_BATCH_SECONDS)
+        # A CPU's peers are called from Python too, but a GPU's are replayed from a graph.
+        repeat = call.repeating() if isinstance(call, Call) and not self.is_cpu else timing.repeating(call)
+        return timing.seconds(
+            repeat, self.finish, timing.CPU_BATCH_SECONDS if self.is_cpu else timing.GPU_BATCH_SECONDS
+        )
 
     def inputs(self, job: Job) -> list[Buffer]:
         return [self._repeating(data.run_of(job.kind, index), each.size) for index, each in enumerate(job.inputs)]

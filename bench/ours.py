@@ -1,7 +1,6 @@
 """A job as a call of the library's C ABI, with its descriptors, buffers and arguments made beforehand."""
 
 import ctypes as c
-from collections.abc import Callable
 from math import prod
 from typing import Any
 
@@ -11,6 +10,7 @@ from miopen_cl._opencl import Buffer
 
 from .device import Device
 from .jobs import Conv, Gemm, Job, Pool
+from .loop import Call
 
 _TYPE_NAMES = {"f32": "float32", "f64": "float64", "f16": "float16", "bf16": "bfloat16"}
 _DIRECTION_NAMES = {"forward": "Forward", "data": "BackwardData", "weights": "BackwardWeights"}
@@ -20,7 +20,7 @@ _ONE, _ZERO = c.byref(c.c_float(1)), c.byref(c.c_float(0))
 class Prepared:
     """`call` enqueues the job. Nothing has been compiled or searched for yet."""
 
-    call: Callable[[], object]
+    call: Call
 
     def __init__(self, device: Device, job: Job) -> None:
         self.device, self.job = device, job
@@ -38,7 +38,7 @@ class PreparedGemm(Prepared):
         a, b, result = ((buffer, 0, ld) for buffer, ld in zip(buffers, case.leading_dimensions, strict=True))
         transposed = [trans == "T" for trans in case.trans]
         product = data_type(_TYPE_NAMES[job.kind]), True, *transposed, case.m, case.n, case.k, 1.0, *a, *b, 0.0, *result
-        self.call = raw.bind("miopengemmGemm0", *product, c.byref(device.queue), 0, None, None)
+        self.call = Call("miopengemmGemm0", *product, c.byref(device.queue), 0, None, None)
 
 
 class PreparedConv(Prepared):
@@ -57,9 +57,9 @@ class PreparedConv(Prepared):
         self._algorithm = 0
         self.call = self._bind(self._workspace)
 
-    def _bind(self, workspace: tuple[Any, int]) -> Callable[[], object]:
+    def _bind(self, workspace: tuple[Any, int]) -> Call:
         arguments = _ONE, *self._sources, self._algorithm, _ZERO, *self._target, *workspace
-        return raw.bind(f"miopenConvolution{self._name}", self.device.handle, *arguments)
+        return Call(f"miopenConvolution{self._name}", self.device.handle, *arguments)
 
     def find(self, exhaustive: bool) -> None:
         best = raw.miopenConvAlgoPerf_t()
@@ -69,7 +69,7 @@ class PreparedConv(Prepared):
         self._algorithm = best.fwd_algo
         self.call = self._bind(self._workspace)
 
-    def without_workspace(self) -> Callable[[], object]:
+    def without_workspace(self) -> Call:
         return self._bind((None, 0))
 
 
@@ -86,11 +86,11 @@ class PreparedPool(Prepared):
         indices = Buffer(device.queue, size) if size else None
         x_data, y_data = self.inputs[-1], Buffer(device.queue, y.size()) if is_backward else self.output
         start = device.handle, descriptor, _ONE
-        self.call = raw.bind("miopenPoolingForward", *start, x, x_data, _ZERO, y, y_data, size > 0, indices, size)
+        self.call = Call("miopenPoolingForward", *start, x, x_data, _ZERO, y, y_data, size > 0, indices, size)
         if is_backward:
             self.call()
             sources = y, y_data, y, self.inputs[0], x, x_data
-            self.call = raw.bind("miopenPoolingBackward", *start, *sources, _ZERO, x, self.output, indices)
+            self.call = Call("miopenPoolingBackward", *start, *sources, _ZERO, x, self.output, indices)
 
 
 def prepare(device: Device, job: Job) -> Prepared:

@@ -41,7 +41,7 @@ def _is_blas(job: Job) -> bool:
 
 
 def _host_seconds(call: Callable[[], object]) -> float:
-    return timing.seconds(call, lambda: None, timing.CPU_BATCH_SECONDS)
+    return timing.seconds(timing.repeating(call), lambda: None, timing.CPU_BATCH_SECONDS)
 
 
 def _openblas(library: c.CDLL, job: Job) -> Measurement:

@@ -31,7 +31,11 @@ def fresh_tuning_store() -> Iterator[None]:
         yield
 
 
-_worker_device = functools.cache(Device)
+@functools.cache
+def _worker_device() -> Device:
+    # A default Find would leave some of its plans to a later process.
+    os.environ["MIOPEN_FIND_MODE"] = "NORMAL"
+    return Device()
 
 
 def _compile(prepare: Prepare, exhaustive: bool, job: Job) -> None:

@@ -8,14 +8,24 @@ GPU_BATCH_SECONDS = 0.003
 CPU_BATCH_SECONDS = 0.04
 BATCHES = 5
 
+#: Makes a call so many times.
+Repeat = Callable[[int], object]
 
-def seconds(call: Callable[[], object], wait: Callable[[], object], batch_seconds: float) -> float:
+
+def repeating(call: Callable[[], object]) -> Repeat:
+    def repeat(count: int) -> None:
+        for _ in range(count):
+            call()
+
+    return repeat
+
+
+def seconds(repeat: Repeat, wait: Callable[[], object], batch_seconds: float) -> float:
     """The median over batches that each end with `wait`, after a warm-up."""
 
     def batch(count: int) -> float:
         start = time.perf_counter()
-        for _ in range(count):
-            call()
+        repeat(count)
         wait()
         return (time.perf_counter() - start) / count
 

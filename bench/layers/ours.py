@@ -1,7 +1,6 @@
 """A layer as a call of the library's C ABI."""
 
 import ctypes as c
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,9 @@ from miopen_cl._opencl import Buffer
 from .. import data, ours
 from ..device import Device
 from ..jobs import Job, Operand
+from ..loop import Call
 from ..ours import _TYPE_NAMES, Prepared
 from .cases import EPSILON, LRN, LayerJob
-
-Call = Callable[[], object]
 
 
 class PreparedLayer(Prepared):
@@ -37,7 +35,7 @@ class PreparedLayer(Prepared):
         self.call = calls[self._is_backward]
 
     def _bind(self, name: str, *arguments: Any) -> Call:
-        return raw.bind("miopen" + name, self.device.handle, *arguments)
+        return Call("miopen" + name, self.device.handle, *arguments)
 
     def _per_channel(self, kind: str) -> Tensor:
         operand = Operand.of((1, self._channels, 1, 1), "NCHW")

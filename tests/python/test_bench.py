@@ -4,7 +4,7 @@ import xml.dom.minidom
 
 import pytest
 
-from bench import ROOT, chart, jobs, publish, reference, runner
+from bench import ROOT, chart, data, jobs, ours, publish, reference, runner
 from bench.device import Device
 from bench.random_cases import random_cases
 from bench.results import Result, Run
@@ -27,6 +27,15 @@ def test_each_kind_of_job_is_timed_and_right(job):
     result = run(job, reference.exact_samples)
     assert result.failure == ""
     assert result.seconds > 0
+
+
+def test_the_loop_in_c_repeats_a_call_with_its_arguments():
+    device, job = Device(), SMALL_JOBS[0]
+    prepared = ours.prepare(device, job)
+    repeat = prepared.call.repeating()
+    device.poison(job, prepared.output)
+    repeat(2)
+    assert data.relative_error(device.sample(job, prepared.output), reference.exact_samples(job)) < 1e-6
 
 
 def test_a_wrong_result_earns_no_ratio():
