@@ -1,6 +1,7 @@
 //! What a reduction takes, apart from its launches.
 
-use super::{ITEMS_PER_UNIT, Teams, Walk};
+use super::Walk;
+use super::teams::{ITEMS_PER_UNIT, Teams};
 use crate::elementwise::VECTOR_BYTES;
 
 /// Bytes of last-level cache that a compute unit can count on.

@@ -1,0 +1,117 @@
+//! The ways in which work-items may share a reduction.
+
+use super::{STAGED_BYTES, Walk};
+use crate::elementwise::{VECTOR_BYTES, group_size};
+
+/// The most that a work-item adds up one after another. Rounding errors grow with it.
+const LONGEST_RUN: u64 = 256;
+
+/// Bytes of registers in which a work-item's loads may wait.
+const BATCH_BYTES: u64 = 64;
+
+/// More would take the first-level cache that loads in flight need.
+const SHELVES: u64 = 2;
+
+/// Work-items that a GPU's compute unit holds, at these kernels' register counts.
+pub const ITEMS_PER_UNIT: u64 = 1024;
+
+/// How work-items share the sets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Teams {
+    pub group: u64,
+    /// The work-items on one part of one set.
+    pub team: u64,
+    pub parts: u64,
+    /// The batches that each work-item keeps in local memory between the passes.
+    pub shelves: u64,
+}
+
+impl Walk<'_> {
+    pub(super) fn teams(&self) -> Vec<Teams> {
+        match self {
+            _ if self.device.is_cpu => vec![self.cpu_teams()],
+            _ if self.is_staged => vec![self.staged_teams()],
+            _ => self.gpu_teams(),
+        }
+    }
+
+    pub(super) fn is_in_parts(&self, teams: Teams) -> bool {
+        teams.parts > 1 || self.folded_row.is_some()
+    }
+
+    /// The most visits whose loads are issued together.
+    fn deepest(&self) -> u64 {
+        if self.device.is_cpu || self.is_staged {
+            1
+        } else {
+            BATCH_BYTES / self.vector_bytes().max(4) / self.reduction.inputs.min(2)
+        }
+    }
+
+    /// The visits of one work-item.
+    pub(super) fn run(&self, teams: Teams) -> u64 {
+        self.visits.div_ceil(teams.parts * teams.team)
+    }
+
+    pub(super) fn depth(&self, teams: Teams) -> u64 {
+        self.run(teams).next_power_of_two().min(self.deepest())
+    }
+
+    pub(super) fn blocks(&self, teams: Teams) -> u64 {
+        (self.sets / self.sets_per_item()).div_ceil(teams.group / teams.team)
+    }
+
+    pub(super) fn staged_teams(&self) -> Teams {
+        let team = (self.visits * self.vector_bytes()).div_ceil(STAGED_BYTES).next_power_of_two();
+        Teams { group: group_size(128, self.device), team, parts: 1, shelves: 0 }
+    }
+
+    fn cpu_teams(&self) -> Teams {
+        Teams { group: 1, team: 1, parts: self.visits.div_ceil(LONGEST_RUN), shelves: 0 }
+    }
+
+    fn gpu_teams(&self) -> Vec<Teams> {
+        let board_bytes = 4 * (1 + self.sets_per_item() * self.reduction.state);
+        // Deep batches of narrow loads take more registers than 1024 work-items can have.
+        let largest = if self.device.nvidia.is_some() { 1024 / self.deepest().div_ceil(4).min(2) } else { 256 };
+        let largest = group_size(largest.min(self.device.local_bytes / board_bytes).max(1), self.device);
+        let usual = largest.min(256);
+        // Neighbouring work-items must fill a stretch of memory between them.
+        let columns = |bytes: u64| (bytes / self.vector_bytes()).min((self.sets / self.width).next_power_of_two());
+        let teams_over = |bytes| if self.in_columns { columns(bytes) } else { 1 };
+        let team_for = |run: u64, most: u64| self.visits.div_ceil(run).next_power_of_two().min(most.max(1));
+
+        let mut choices = Vec::new();
+        for teams in [32, 64, 128].map(teams_over) {
+            for run in [1, 2, 4, 8, 16, 32, 64] {
+                for most in [largest, largest / 2] {
+                    let team = team_for(run, most / teams);
+                    choices.push(Teams { group: (team * teams).clamp(usual, largest), team, parts: 1, shelves: 0 });
+                }
+            }
+        }
+        let team = team_for(self.deepest(), usual / teams_over(256));
+        let whole = Teams { group: usual, team, parts: 1, shelves: 0 };
+        // With two inputs, registers leave fewer groups resident, and a single wave would have a long tail.
+        for waves in [1, 2, 4].map(|waves| waves * self.reduction.inputs) {
+            let groups = waves * self.device.compute_units * ITEMS_PER_UNIT / usual;
+            let parts = (groups / self.blocks(whole)).min(self.visits / (team * self.deepest()));
+            choices.push(Teams { parts: parts.max(self.visits.div_ceil(team * LONGEST_RUN)), ..whole });
+        }
+        choices.retain(|&teams| self.run(teams) <= LONGEST_RUN);
+        choices.sort();
+        choices.dedup();
+        let shelving = choices.iter().filter(|&&teams| self.can_shelve(teams));
+        choices.extend(Vec::from_iter(shelving.map(|&teams| Teams { shelves: SHELVES, ..teams })));
+        choices
+    }
+
+    fn can_shelve(&self, teams: Teams) -> bool {
+        // Hopper has far more local memory than it reports.
+        let has_room = self.device.nvidia == Some((9, 0))
+            || self.device.local_bytes >= (SHELVES + 1) * BATCH_BYTES * ITEMS_PER_UNIT;
+        // Smaller teams keep their sets in the first-level cache, and narrow vectors are short of registers.
+        let has_use = teams.team == teams.group && self.vector_bytes() == VECTOR_BYTES && self.reduction.applies;
+        has_room && has_use && !self.is_in_parts(teams) && self.run(teams) > self.depth(teams)
+    }
+}
