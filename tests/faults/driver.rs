@@ -127,3 +127,18 @@ fn the_device_list_marks_the_one_in_use() {
     assert!(succeeds(driver("devices").env("MIOPEN_CL_DEVICE", "0")).starts_with("* 0: "));
     fails(driver("devices").env("MIOPEN_CL_DEVICE", "nonsense"), "matches none");
 }
+
+#[test]
+fn a_default_find_leaves_slow_serial_builds_to_later_processes() {
+    let shim = shim::build("as_slow_nvidia", &shim::BEFORE_LOADER);
+    let cache = tempfile::tempdir().unwrap();
+    let compiled_and_measured = || {
+        let mut find = driver("gemm -m 64 -n 64 -k 16 -C 1 -V 1 -S -1");
+        find.env("OPENCL_DYLIB_PATH", &shim).env("MIOPEN_CUSTOM_CACHE_DIR", cache.path());
+        let printed = succeeds(find.env("MIOPEN_LOG_LEVEL", "5"));
+        assert!(printed.contains("Verifies OK") && printed.contains("to a later process"), "{printed}");
+        ["Info: compiled ", "its estimate is"].map(|words| printed.matches(words).count())
+    };
+    assert_eq!(compiled_and_measured(), [1, 1]);
+    assert_eq!(compiled_and_measured(), [1, 2]);
+}

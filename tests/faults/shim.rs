@@ -17,6 +17,9 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     folder
 });
 
+/// The flags for a shim that `OPENCL_DYLIB_PATH` names.
+pub const BEFORE_LOADER: [&str; 4] = ["-shared", "-fPIC", "-Wl,--no-as-needed", "-l:libOpenCL.so.1"];
+
 pub fn build(name: &str, flags: &[&str]) -> PathBuf {
     let (source, built) = (format!("{}/tests/faults/{name}.c", env!("CARGO_MANIFEST_DIR")), FOLDER.join(name));
     assert!(Command::new("cc").args([&source, "-o"]).arg(&built).args(flags).arg("-ldl").status().unwrap().success());
@@ -28,7 +31,7 @@ pub const VARIABLES: [&str; 5] =
     ["OPENCL_DYLIB_PATH", "MIOPEN_CUSTOM_CACHE_DIR", "POCL_DEVICES", "MIOPEN_DISABLE_CACHE", "MIOPEN_LOG_LEVEL"];
 
 static STATE: LazyLock<extern "C" fn() -> *mut State> = LazyLock::new(|| {
-    let shim = build("opencl_shim", &["-shared", "-fPIC", "-Wl,--no-as-needed", "-l:libOpenCL.so.1"]);
+    let shim = build("opencl_shim", &BEFORE_LOADER);
     let values = [shim.to_str().unwrap(), FOLDER.to_str().unwrap(), "pthread pthread", "0", "1"];
     unsafe {
         VARIABLES.iter().zip(values).for_each(|(name, value)| env::set_var(name, value));
