@@ -79,6 +79,15 @@ fn items_that_share_a_patch_add_up_their_sums() {
     }
 }
 
+#[test]
+fn f32_outer_products_stay_off_the_tensor_cores() {
+    let uses_them = |depth| {
+        let plans = candidates(&packed(DataType::F32, [true; 2], [4000, 1000, depth]), &h100(), &Request::default());
+        plans.unwrap().iter().any(|it| it.solver.name().to_lowercase().contains("mma"))
+    };
+    assert_eq!([1, 2].map(uses_them), [false, true]);
+}
+
 /// Only the lines' starts must be aligned, so edges fall anywhere.
 #[test]
 fn mapped_factors_match_the_reference() {
