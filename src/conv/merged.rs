@@ -19,9 +19,11 @@ pub struct MergedGroups {
 
 impl MergedGroups {
     pub fn of(problem: &Convolution, device: &Capabilities) -> Option<Self> {
+        if problem.direction() != Direction::BackwardWeights {
+            return None;
+        }
         let (channels, filters) = (problem.group_channels(), problem.group_filters());
-        let most =
-            if problem.direction() == Direction::BackwardWeights { MOST_CHANNELS / channels.max(filters) } else { 0 };
+        let most = MOST_CHANNELS / channels.max(filters);
         let count = (2..=most).rfind(|&count| problem.groups().is_multiple_of(count))?;
 
         let [x, dw, y] = problem.tensors();

@@ -54,6 +54,11 @@ impl Operation {
         // Narrow elements get a word each, unless a tile of twice as many saves tearing short or unaligned lines.
         let tears = !(space.axes[0].strides[TO] * data_type.size()).is_multiple_of(SECTOR_BYTES);
         let cell_bytes = data_type.size().max(if reads_flat || writes_flat || tears { 2 } else { 4 });
+        let cell = match (cell_bytes, data_type.size()) {
+            (2, _) => "ushort",
+            (_, ..4) => "int",
+            _ => "Element",
+        };
         let elements = SIDE * SIDE * 4 / cell_bytes;
         let cells = elements + elements / 8;
         if width * height < SMALLEST_PLANE || !device.is_cpu && cells * cell_bytes > device.local_bytes {
@@ -64,16 +69,7 @@ impl Operation {
         let program = self
             .program(&space, 1, |_| Lanes::Adjacent)
             .define("TYPE", data_type)
-            .define(
-                "CELL",
-                if cell_bytes == 2 {
-                    "ushort"
-                } else if data_type.size() < 4 {
-                    "int"
-                } else {
-                    "Element"
-                },
-            )
+            .define("CELL", cell)
             .define("CELLS", cells)
             .define("ELEMENTS", elements)
             .define("GROUP", group)

@@ -159,6 +159,11 @@ impl View {
         self.lines = self.spread_along(axis).0;
     }
 
+    /// The axis that it faces.
+    fn direction(&self) -> usize {
+        usize::from(!self.along_rows)
+    }
+
     /// The bits of all that moves the start of a run along `axis`.
     fn other_offsets(&self, axis: usize) -> u64 {
         let others = self.axes[axis][1..].iter().chain(&self.axes[1 - axis]).chain([&self.batch]);
@@ -204,7 +209,7 @@ impl View {
 
     /// The pieces of cache lines that the matrix is made of, if it starts on one. Ragged ends of long lines do not count.
     pub fn aligned_bytes(&self) -> u64 {
-        let (along, size, line) = (usize::from(!self.along_rows), self.matrix.data_type.size(), CACHE_LINE as u64);
+        let (along, size, line) = (self.direction(), self.matrix.data_type.size(), CACHE_LINE as u64);
         let first = self.axes[along][0];
         let bits = if first.length * size < line { first.length } else { 0 } | self.other_offsets(along);
         if first.stride == 1 { 1 << (bits.wrapping_mul(size) | line).trailing_zeros() } else { size }
@@ -213,7 +218,7 @@ impl View {
     /// Whether a tensor map can describe it: every line is contiguous and starts on a multiple of 16 bytes, and no
     /// aligned `slab` of elements runs from one line into the next.
     pub fn is_mappable(&self, slab: u64) -> bool {
-        let (along, size) = (usize::from(!self.along_rows), self.matrix.data_type.size());
+        let (along, size) = (self.direction(), self.matrix.data_type.size());
         let ([first, rest @ ..], [across]) = (&self.axes[along][..], &self.axes[1 - along][..]) else { return false };
         let has_slabs = rest.is_empty() || rest.len() == 1 && first.length.is_multiple_of(slab);
         let is_aligned = (self.other_offsets(along).wrapping_mul(size) | self.matrix.alignment).is_multiple_of(16);
@@ -225,7 +230,7 @@ impl View {
     /// The length of the first run in the matrix's direction, and how many such runs fill each other's gaps. An NCHW
     /// filter that is walked along its channels has one for each tap.
     pub fn interleaving(&self) -> Option<[u64; 2]> {
-        let [first, rest @ ..] = &self.axes[usize::from(!self.along_rows)][..] else { return None };
+        let [first, rest @ ..] = &self.axes[self.direction()][..] else { return None };
         let count: u64 = rest.iter().map(|run| run.length).product();
         (count > 1 && first.stride == count as i64).then_some([first.length, count])
     }
@@ -250,7 +255,7 @@ impl View {
 
     /// How many neighbours in the matrix's direction are evenly spaced, and by how many elements.
     pub fn leading_run(&self) -> (u64, u64) {
-        let runs = &self.axes[usize::from(!self.along_rows)];
+        let runs = &self.axes[self.direction()];
         let continued = |length: u64, run: &Run| {
             if run.stride == runs[0].stride * length as i64 { length * run.length } else { length }
         };

@@ -3,7 +3,7 @@
 use super::Pooling;
 use super::shape::{Grid, Shape, group_items, overlapped, seconds};
 use super::tile::{Menu, Tile, volume};
-use crate::runtime::{Capabilities, Launch, Plan, SECTOR_BYTES, UNIT_REGISTERS};
+use crate::runtime::{Capabilities, ITEM_REGISTERS, Launch, Plan, SECTOR_BYTES, UNIT_REGISTERS};
 use crate::solver::{Refusal, Solver, needs};
 
 // The tiles to choose from. Columns suit a GPU, whose neighbouring items share the cells of a row through the cache.
@@ -14,8 +14,6 @@ const DEEP: Menu = Menu {
     sliding: &[[1, 1, 1], [1, 2, 1], [1, 4, 1], [1, 2, 2], [1, 4, 2]],
 };
 const CPU: Menu = Menu::fixed(&[[1, 1, 1], [2, 2, 2], [1, 4, 4]]);
-
-const MOST_REGISTERS: f64 = 255.0;
 
 pub struct Direct;
 
@@ -84,7 +82,8 @@ fn registers(shape: &Shape, tile: Tile) -> f64 {
 fn gpu_seconds(shape: &Shape, tile: Tile, count: f64, device: &Capabilities) -> f64 {
     let (items_each, access) = (count / device.compute_units as f64, (tile.lanes * shape.element_bytes()) as f64);
     let wanted_registers = registers(shape, tile);
-    let (registers, spilling) = (wanted_registers.min(MOST_REGISTERS), (wanted_registers / MOST_REGISTERS).max(1.0));
+    let registers = wanted_registers.min(ITEM_REGISTERS as f64);
+    let spilling = wanted_registers / registers;
 
     // In cycles. The last items run while the device empties.
     let issue = items_each * instructions(tile) / 128.0;

@@ -270,7 +270,7 @@ pub fn seconds(device: &Capabilities, items: u64, instructions: f64, bytes: f64)
     device.launch_seconds() + overlapped([arithmetic, bytes / device.bandwidth()])
 }
 
-/// The time of activities that overlap, though not perfectly.
+/// As [`slowest_of`](crate::runtime::slowest_of), with the looser overlap that pooling's constants were fitted to.
 pub fn overlapped<const N: usize>(seconds: [f64; N]) -> f64 {
     seconds.iter().map(|it| it.powi(3)).sum::<f64>().cbrt()
 }

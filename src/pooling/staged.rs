@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::shape::{Grid, Shape, Strides, group_items};
 use super::tile::{Menu, Tile, volume};
 use super::{Axis, Pooling};
-use crate::runtime::{Capabilities, Divisor, Launch, Plan, UNIT_REGISTERS, slowest_of};
+use crate::runtime::{Capabilities, Divisor, ITEM_REGISTERS, Launch, Plan, UNIT_REGISTERS, slowest_of};
 use crate::solver::{Refusal, Solver, needs};
 
 /// The largest chunk: eight 64-bit indices.
@@ -214,7 +214,7 @@ impl<'a> Block<'a> {
         let passes = reads * read_passes + volume(self.tile.targets()) * write_passes;
         let local = 0.58 * gangs(tiles) * passes + 2.8 * flushes * self.chunk() as f64;
         let lifetime = 2700.0 + 2.25 * tiles.div_ceil(self.items) as f64 * instructions;
-        let registers = (26.0 + 0.28 * reads + 1.3 * self.tile.registers()).min(255.0);
+        let registers = (26.0 + 0.28 * reads + 1.3 * self.tile.registers()).min(ITEM_REGISTERS as f64);
         let by_registers = UNIT_REGISTERS as f64 / self.items as f64 / registers - 0.9;
         let resident = by_registers.min(UNIT_LOCAL_BYTES / (self.local_bytes() + 1024) as f64).max(1.0);
         let groups_each = groups.div_ceil(device.compute_units) as f64;

@@ -11,6 +11,9 @@ use crate::error::{During, Error, Result};
 /// The 32-bit registers of a GPU's compute unit, as the estimates see it.
 pub const UNIT_REGISTERS: u64 = 1 << 16;
 
+/// The most that one work-item may have.
+pub const ITEM_REGISTERS: u64 = 255;
+
 /// The smallest piece of memory that a GPU's caches move.
 pub const SECTOR_BYTES: u64 = 32;
 

@@ -42,6 +42,13 @@ impl<P> Candidate<P> {
     }
 }
 
+impl<P: Problem> Candidate<P> {
+    /// Whether it comes from the last solver, which takes every problem.
+    pub(super) fn is_plain(&self) -> bool {
+        P::SOLVERS.last().is_some_and(|plain| plain.id() == self.solver.id())
+    }
+}
+
 impl<P> fmt::Display for Candidate<P> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} {}", self.solver.name(), self.plan.variant)

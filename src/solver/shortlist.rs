@@ -31,9 +31,8 @@ pub(super) fn shortlist<'a, P: Problem>(
         (false, true) => LIKELY_ON_CPU,
     };
     let mut plans: Vec<_> = plans.into_iter().collect();
-    let is_plain = |it: &Candidate<P>| P::SOLVERS.last().is_some_and(|plain| plain.id() == it.solver.id());
-    if !plans.iter().all(|it| is_plain(it)) {
-        plans.retain(|it| !is_plain(it));
+    if !plans.iter().all(|it| it.is_plain()) {
+        plans.retain(|it| !it.is_plain());
     }
     let winner = plans.first().copied().filter(|it| it.measured.is_some());
 

@@ -120,10 +120,9 @@ impl Stream {
                 Ok(executable) => return Ok((candidate.to_string(), executable)),
                 Err(error) => {
                     log!(Warning, "skipping {candidate}: {error}");
-                    // A solver's other plans may need less of the device, but share the source. Only the last
+                    // A solver's other plans may need less of the device, but share the source. Only the plain
                     // solver's are still worth a try.
-                    let is_last = P::SOLVERS.last().is_some_and(|last| last.id() == candidate.solver.id());
-                    if matches!(error, Error::Build { .. }) && !is_last {
+                    if matches!(error, Error::Build { .. }) && !candidate.is_plain() {
                         broken_solvers.push(candidate.solver.id());
                     }
                     failure = Some(error);

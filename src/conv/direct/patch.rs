@@ -5,7 +5,7 @@ use std::fmt;
 use super::axis::{Axis, SHORT};
 use super::side::{CHANNEL, Side};
 use crate::conv::{Convolution, Direction, SpatialAxis};
-use crate::runtime::{Capabilities, Program};
+use crate::runtime::{Capabilities, ITEM_REGISTERS, Program};
 use crate::tensor::DataType;
 
 /// The pixels that a patch may have along an axis, in each phase of the stride.
@@ -193,7 +193,7 @@ impl<'a> Patch<'a> {
     /// A guess at the compiler's count.
     pub fn registers(&self) -> u64 {
         let operands = if self.is_gradient() { 0.4 } else { 0.5 } * self.loaded() as f64;
-        (32 + 3 * self.sums() / 2 + self.totals() + operands as u64).min(255)
+        (32 + 3 * self.sums() / 2 + self.totals() + operands as u64).min(ITEM_REGISTERS)
     }
 
     pub fn program(&self, file: &'static str) -> Program {

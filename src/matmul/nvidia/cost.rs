@@ -35,8 +35,8 @@ fn step_cycles(pipeline: &Pipeline, job: &Job) -> f64 {
     };
     let splitting = if pipeline.has_splitter() { 36.0 + 2.8 * n } else { 0.0 };
     let copies: f64 = pipeline.loaded(job).map(|(view, rows)| copies(view, rows, pipeline.loaders)).sum();
-    let sources = [(&job.views.a, m), (&job.views.b, n as u64)].into_iter().zip(pipeline.sources);
-    let fetching = sources.map(|((view, rows), source)| rows as f64 * line_cycles(view, source, job)).sum();
+    let factors = pipeline.factors(job).into_iter();
+    let fetching = factors.map(|(view, rows, source)| rows as f64 * line_cycles(view, source, job)).sum();
     // Other work slows down while tensor cores run, so the parts add up more than they overlap.
     slowest_of([multiplying + splitting + 1.8 * copies, 150.0 + 7.3 * copies, fetching])
 }

@@ -4,7 +4,7 @@ use super::pack::Image;
 use super::{BAND, gather, pieces};
 use crate::matmul::job::{Job, Tile};
 use crate::matmul::view::View;
-use crate::runtime::{Dialect, Launch, Plan, Program};
+use crate::runtime::{Dialect, ITEM_REGISTERS, Launch, Plan, Program, UNIT_REGISTERS};
 use crate::tensor::DataType;
 
 const ROLE_ITEMS: u64 = 128;
@@ -80,7 +80,7 @@ impl Pipeline {
     }
 
     fn register_share(&self) -> u64 {
-        (512 / self.roles()).min(255) / 8 * 8
+        (UNIT_REGISTERS / ROLE_ITEMS / self.roles()).min(ITEM_REGISTERS) / 8 * 8
     }
 
     /// The registers of a multiplier's items and of the others', where equal shares would be too few for the first.
@@ -121,24 +121,27 @@ impl Pipeline {
         suffice && (self.tile.n / 2 + 32).max(LEAST_SHARE) <= self.register_share()
     }
 
-    /// The factors that the loaders read from where they are, each with the rows of its tile.
+    /// A and B, each with the rows of its tile.
+    pub fn factors<'a>(&self, job: &'a Job) -> [(&'a View, u64, Source); 2] {
+        [(&job.views.a, self.tile.m, self.sources[0]), (&job.views.b, self.tile.n, self.sources[1])]
+    }
+
+    /// Those that the loaders read from where they are.
     pub fn loaded<'a>(&self, job: &'a Job) -> impl Iterator<Item = (&'a View, u64)> {
-        let factors = [(&job.views.a, self.tile.m), (&job.views.b, self.tile.n)];
-        factors
+        self.factors(job)
             .into_iter()
-            .zip(self.sources)
-            .filter_map(|(factor, source)| (source == Source::Loaded).then_some(factor))
+            .filter_map(|(view, rows, source)| (source == Source::Loaded).then_some((view, rows)))
     }
 
     /// With the loaders and the stages that suit the job, unless it has no use for this pipeline or no room for it.
     pub fn fitted_to(self, job: &Job) -> Option<Self> {
         let is_16_bit = self.data_type.size() == 2;
-        let suits = |(view, source): (&View, Source)| match source {
+        let suits = |(view, _, source): (&View, u64, Source)| match source {
             Source::Loaded => true,
             Source::Packed => !is_16_bit || view.vector < 8 || view.aligned_bytes() < 64,
             Source::Mapped => view.is_mappable(self.tile.k),
         };
-        if ![&job.views.a, &job.views.b].into_iter().zip(self.sources).all(suits) {
+        if !self.factors(job).into_iter().all(suits) {
             return None;
         }
         let narrowest = self.loaded(job).map(|(view, _)| view.vector_bytes()).min().unwrap_or(16);
