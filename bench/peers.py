@@ -40,10 +40,6 @@ def _is_blas(job: Job) -> bool:
     return _is_gemm(job) and job.kind in _BLAS_TYPES
 
 
-def _host_seconds(call: Callable[[], object]) -> float:
-    return timing.seconds(timing.repeating(call), lambda: None, timing.CPU_BATCH_SECONDS)
-
-
 def _openblas(library: c.CDLL, job: Job) -> Measurement:
     case, (letter, scalar) = job.case, _BLAS_TYPES[job.kind]
     assert isinstance(case, Gemm)
@@ -52,7 +48,7 @@ def _openblas(library: c.CDLL, job: Job) -> Measurement:
     lda, ldb, ldc = case.leading_dimensions
     head = _COLUMN_MAJOR, *map(_TRANSPOSE.get, case.trans), case.m, case.n, case.k
     arguments = *head, scalar(1), a.ctypes, lda, b.ctypes, ldb, scalar(0), out.ctypes, ldc
-    seconds = _host_seconds(functools.partial(library[f"cblas_{letter}gemm"], *arguments))
+    seconds = timing.host_seconds(functools.partial(library[f"cblas_{letter}gemm"], *arguments))
     return seconds, data.decoded(out[data.sample_coordinates(job)])
 
 
@@ -77,7 +73,7 @@ def _pytorch_cpu(job: Job) -> Measurement:
     from . import pytorch
 
     call = pytorch.call(job, pytorch.inputs(job, "cpu"))
-    return _host_seconds(call), pytorch.samples(job, call())
+    return timing.host_seconds(call), pytorch.samples(job, call())
 
 
 def available(device: Device) -> tuple[list[Peer], Callable[[Job], data.Floats]]:

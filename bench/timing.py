@@ -32,3 +32,8 @@ def seconds(repeat: Repeat, wait: Callable[[], object], batch_seconds: float) ->
     batch(1)
     count = max(1, min(1000, round(batch_seconds / batch(2))))
     return statistics.median(batch(count) for _ in range(BATCHES))
+
+
+def host_seconds(call: Callable[[], object]) -> float:
+    """For a call that returns when its work is done."""
+    return seconds(repeating(call), lambda: None, CPU_BATCH_SECONDS)

@@ -56,7 +56,7 @@ def seconds(make: Callable[[], Callable[[], Any]], device: str) -> float:
     with torch.cuda.stream(vendor._stream()) if device == "cuda" else contextlib.nullcontext():
         call = make()
     if device == "cpu":
-        return timing.seconds(timing.repeating(call), lambda: None, timing.CPU_BATCH_SECONDS)
+        return timing.host_seconds(call)
     measured = vendor._seconds(call, repeats=4)
     torch.cuda.empty_cache()
     return measured
