@@ -1,8 +1,8 @@
 // How the LOADERS work-items of a group share the loading of a factor's tile.
 //
 // Neighbouring items take neighbouring vectors in the factor's direction, so that their loads coalesce. Each row
-// and each k is decoded once for the group, into local memory: the rows into a table, and k into a ring of two halves
-// that runs ahead of the loads. An item's loads form a grid, so it needs only a few places of each kind.
+// and each k is decoded once for the group, into local memory: the rows into a table, and k into a ring of two halves,
+// so that one barrier serves each. An item's loads form a grid, so it needs only a few places of each kind.
 
 #include "matmul/tiling.cl"
 
@@ -22,26 +22,20 @@ typedef struct {
 
 #define STEPS_PER_HALF (RING_HALF / TILE_K)
 
+// A barrier must fall between a decoding and the loads that use it.
+INLINE void decode_rows(Loader loader, Work work, uint first_row, uint item) {
+    UNROLL for (uint i = 0; i < DIVIDE_UP(loader.rows, LOADERS); i++) {
+        uint row = item + i * LOADERS;
+        if (row < loader.rows) loader.row_places[row] = row_place(loader.factor, loader.form, work.batch, first_row + row);
+    }
+}
+
 // Fills the half of the ring that starts at `step` of the work.
 INLINE void decode_depths(Loader loader, Work work, uint step, uint item) {
     if (item < RING_HALF && step < work.steps) {
         Place place = depth_place(loader.factor, loader.form, (work.first_step + step) * TILE_K + item);
         loader.depth_places[step * TILE_K % (2 * RING_HALF) + item] = place;
     }
-}
-
-// A barrier must follow before the first load.
-INLINE void begin_loading(Loader loader, Work work, uint first_row, uint item) {
-    UNROLL for (uint i = 0; i < DIVIDE_UP(loader.rows, LOADERS); i++) {
-        uint row = item + i * LOADERS;
-        if (row < loader.rows) loader.row_places[row] = row_place(loader.factor, loader.form, work.batch, first_row + row);
-    }
-    decode_depths(loader, work, 0, item);
-}
-
-// Call it with every step's loads. A barrier must fall between one half's loads and the next's.
-INLINE void decode_ahead(Loader loader, Work work, uint step, uint item) {
-    if (step % STEPS_PER_HALF == 0) decode_depths(loader, work, step + STEPS_PER_HALF, item);
 }
 
 INLINE uint vectors_along(Loader loader) { return (loader.form.along_rows ? loader.rows : TILE_K) / loader.form.vector; }

@@ -42,7 +42,7 @@ INLINE void fetch(Loader loader, Work work, uint step, uint item, sum_t* values)
         sum_t parts[4] = {quad.x, quad.y, quad.z, quad.w};
         UNROLL for (uint i = 0; i < loader.form.vector; i++) values[load * loader.form.vector + i] = parts[i];
     }
-    decode_ahead(loader, work, step, item);
+    if (step % STEPS_PER_HALF == 0) decode_depths(loader, work, step + STEPS_PER_HALF, item);
 }
 
 INLINE void deposit(Loader loader, uint item, const sum_t* values, local quad_t* tile) {
@@ -102,8 +102,10 @@ kernel GROUP_SIZE(LOADERS) void multiply(PRODUCT_PARAMETERS) {
     // Runs of 8 x 4 items read the fewest distinct values.
     const uint item_m = patch % 8 + patch / 32 % (ITEMS_M / 8) * 8, item_n = patch / 8 % 4 + patch / (4 * ITEMS_M) * 4;
 
-    begin_loading(a_loader, work, work.row, item);
-    begin_loading(b_loader, work, work.column, item);
+    decode_rows(a_loader, work, work.row, item);
+    decode_depths(a_loader, work, 0, item);
+    decode_rows(b_loader, work, work.column, item);
+    decode_depths(b_loader, work, 0, item);
     barrier(CLK_LOCAL_MEM_FENCE);
     sum_t a_next[SHARE(TILE_M)], b_next[SHARE(TILE_N)], sums[PATCH_N][PATCH_M] = {{0}};
     fetch(a_loader, work, 0, item, a_next);

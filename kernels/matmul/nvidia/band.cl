@@ -5,6 +5,7 @@
 //
 // It reaches C through local memory, a few columns at a time, so that stores are wide and coalesced in C's direction.
 
+#include "matmul/nvidia/warp.cl"
 #include "matmul/tiling.cl"
 
 #define BAND 64
@@ -12,6 +13,7 @@
 #define SUMS (TILE_N / 2)
 
 #define BLOCK_COLUMNS (TILE_N % 32 == 0 ? 32 : 16)
+#define BLOCK_SUMS (BLOCK_COLUMNS / 2)
 #define BLOCK_ALONG (C_ALONG_ROWS ? BAND : BLOCK_COLUMNS)
 #define BLOCK_ACROSS (C_ALONG_ROWS ? BLOCK_COLUMNS : BAND)
 #define BLOCK_PITCH (BLOCK_ALONG + (C_ALONG_ROWS ? 4 : 8))
@@ -31,17 +33,6 @@ typedef struct {
 
 INLINE uint fragment_row(uint item) { return item / 32 * 16 + item % 32 / 4; }
 INLINE uint fragment_column(uint item) { return item % 4 * 2; }
-
-INLINE float from_lane(float value, uint lane) {
-    __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(lane));
-    return value;
-}
-
-// Tells the compiler that a warp agrees on a value, which can then live in uniform registers.
-INLINE uint uniform(uint value) { return as_uint(from_lane(as_float(value), 0)); }
-
-// A barrier for some of a group's warps. Number 0 is the whole group's.
-INLINE void meet(uint number, uint items) { __asm__ volatile("bar.sync %0, %1;" ::"r"(number), "r"(items) : "memory"); }
 
 // Lines are aligned to 16 bytes, which is less than eight floats would claim.
 INLINE results_t read_results(local const sum_t* first) {
@@ -80,6 +71,18 @@ INLINE void store_block(Output output, Line fixed, local const Line* lines, loca
     }
 }
 
+INLINE void write_block(local sum_t* block, const sum_t* sums, uint item) {
+    UNROLL for (uint i = 0; i < BLOCK_SUMS; i += 2) {
+        const uint row = fragment_row(item) + i % 4 * 4, column = fragment_column(item) + i / 4 * 8;
+#if C_ALONG_ROWS
+        block[column * BLOCK_PITCH + row] = sums[i];
+        block[(column + 1) * BLOCK_PITCH + row] = sums[i + 1];
+#else
+        *(local VECTOR(COMPUTED(INPUT), 2)*)&block[row * BLOCK_PITCH + column] = (VECTOR(COMPUTED(INPUT), 2))(FIRST(2, sums + i));
+#endif
+    }
+}
+
 INLINE void store_band(Output output, uint band, const sum_t* sums, Team team) {
     local BandStorage* storage = team.storage;
     local const Line* rows = storage->rows + band * BAND;
@@ -88,17 +91,7 @@ INLINE void store_band(Output output, uint band, const sum_t* sums, Team team) {
     overwriting.beta = 0;
     UNROLL for (uint first = 0; first < TILE_N; first += BLOCK_COLUMNS) {
         if (band > 0 || first > 0) meet(team.barrier, BAND_ITEMS);
-        UNROLL for (uint i = 0; i < BLOCK_COLUMNS / 2; i += 2) {
-            uint row = fragment_row(item) + i % 4 * 4, column = fragment_column(item) + i / 4 * 8;
-            sum_t left = sums[first / 2 + i], right = sums[first / 2 + i + 1];
-#if C_ALONG_ROWS
-            storage->block[column * BLOCK_PITCH + row] = left;
-            storage->block[(column + 1) * BLOCK_PITCH + row] = right;
-#else
-            *(local VECTOR(COMPUTED(INPUT), 2)*)&storage->block[row * BLOCK_PITCH + column] =
-                (VECTOR(COMPUTED(INPUT), 2))(left, right);
-#endif
-        }
+        write_block(storage->block, sums + first / 2, item);
         meet(team.barrier, BAND_ITEMS);
         const Line fixed = C_ALONG_ROWS ? rows[along] : storage->columns[first + along];
         local const Line* lines = C_ALONG_ROWS ? storage->columns + first : rows;

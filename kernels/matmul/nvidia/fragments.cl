@@ -26,6 +26,6 @@ INLINE Pieces read_pieces(local const uchar* tile, uint offset) {
 
 // Tensor cores truncate as they accumulate. So one step's six products go into a sum of their own, the small ones first,
 // and FP32 units, which round, add that to the total.
-#define FOR_EACH_PRODUCT(a_piece, b_piece)                \
+#define FOR_EACH_PAIRING(a_piece, b_piece)                \
     UNROLL for (int b_piece = 2; b_piece >= 0; b_piece--) \
         UNROLL for (int a_piece = 2 - b_piece; a_piece >= 0; a_piece--)

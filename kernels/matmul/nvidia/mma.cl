@@ -78,7 +78,7 @@ INLINE void multiply_step(local const Shared* shared, Offsets offsets, float* su
         end_of_schedule(offsets.b);
         uint b[BLOCKS][4];
         float products[BLOCKS][4] = {{0}};
-        FOR_EACH_PRODUCT(a_piece, b_piece) {
+        FOR_EACH_PAIRING(a_piece, b_piece) {
             UNROLL for (uint block = 0; block < BLOCKS * (a_piece + b_piece == 2); block++)
                 load_matrices(shared->b[0] + offsets.b + (b_piece * TILE_N + column + 8 * block) * LINE_BYTES, false, b[block]);
             UNROLL for (uint slice = 0; slice < SLICES; slice++)

@@ -26,6 +26,9 @@
 kernel GROUP_SIZE(FIRST_LOADER * BAND_ITEMS + LOADERS)
 void multiply(PRODUCT_PARAMETERS, GATHER_PARAMETERS, BUFFER(a_aside), BUFFER(b_aside)) {
     local Shared shared __attribute__((aligned(1024)));
+#ifdef DECLARE_REGISTERS
+    DECLARE_REGISTERS;
+#endif
     // The driver also assembles the PTX before it is retargeted. This makes the rest dead code for that pass.
     if (IS_HOPPER) __asm__ volatile("exit; //not_sm_90a");
     DECLARE_PLACES(a, TILE_M);
@@ -68,8 +71,8 @@ void multiply(PRODUCT_PARAMETERS, GATHER_PARAMETERS, BUFFER(a_aside), BUFFER(b_a
             team.item = pinned(me);
             UNROLL for (uint band = 0; band < BANDS; band++) {
 #if PIECES == 3
-                finish_sums((Original){OPEN(const float, a), &a}, (Original){OPEN(const float, b), &b}, work,
-                            work.row + (first_band + band) * BAND, team.item, sums + band * SUMS);
+                finish_sums(OPEN_ORIGINAL(a, A), OPEN_ORIGINAL(b, B), work, work.row + (first_band + band) * BAND,
+                            team.item, sums + band * SUMS);
 #endif
                 if (gather_splits(OPEN_GATHER, work, first_band + band, sums + band * SUMS, team))
                     store_band(output_for(OPEN_OUTPUT, tiling, work), band, sums + band * SUMS, team);

@@ -1,42 +1,44 @@
 // Finishes a warp's sums of pieces. Where pieces could not hold the data, plain multiply-adds start over.
+//
+// That is rare, but every program compiles it. So it is short rather than fast.
 
 #include "matmul/nvidia/band.cl"
 #include "matmul/nvidia/pieces.cl"
 
-// Decodes any factor. Speed matters little here, and a packed factor's own form is not compiled in.
-#define ANY_FORM ((Form){.guarded = true, .vector = 1})
-
 typedef struct {
     global const float* data;
     const Factor* factor;
+    Form form;
 } Original;
 
-INLINE bool any_lane(bool condition) {
-    uint any;
-    __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.any.pred p, p, -1; selp.u32 %0, 1, 0, p; }"
-                     : "=r"(any) : "r"((uint)condition));
-    return any;
+// A packed factor's own form is not compiled in, so it takes the most general one.
+#define OPEN_ORIGINAL(name, NAME) \
+    ((Original){OPEN(const float, name), &name, {.flat = NAME##_FLAT, .guarded = NAME##_GUARDED || NAME##_PACKED}})
+
+INLINE float original_at(Original factor, Place row, uint k) {
+    return element_at(factor.data, factor.factor, factor.form, row, depth_place(factor.factor, factor.form, k));
 }
 
-INLINE void recompute(Original a, Original b, Work work, uint row, uint item, float* sums) {
-    UNROLL for (uint i = 0; i < SUMS; i++) sums[i] = 0;
-    const uint end = min((work.first_step + work.steps) * TILE_K, a.factor->layout.axes[COLUMNS].length);
-    Place rows[2], columns[DIVIDE_UP(TILE_N, 32)];
-    UNROLL for (uint i = 0; i < 2; i++) rows[i] = row_place(a.factor, ANY_FORM, work.batch, row + 8 * i);
-    UNROLL for (uint i = 0; i < DIVIDE_UP(TILE_N, 32); i++)
-        columns[i] = row_place(b.factor, ANY_FORM, work.batch, work.column + 32 * i + item % 32);
-
-    NO_UNROLL for (uint k = work.first_step * TILE_K; k < end; k++) {
-        const Place a_depth = depth_place(a.factor, ANY_FORM, k), b_depth = depth_place(b.factor, ANY_FORM, k);
-        float upper = element_at(a.data, a.factor, ANY_FORM, rows[0], a_depth);
-        float lower = element_at(a.data, a.factor, ANY_FORM, rows[1], a_depth), mine[DIVIDE_UP(TILE_N, 32)];
-        UNROLL for (uint i = 0; i < DIVIDE_UP(TILE_N, 32); i++) mine[i] = element_at(b.data, b.factor, ANY_FORM, columns[i], b_depth);
-        UNROLL for (uint i = 0; i < SUMS / 2; i++) {
-            float value = from_lane(mine[i / 8], i / 2 % 4 * 8 + i % 2 + fragment_column(item));
-            uint at = i / 2 * 4 + i % 2;
-            sums[at] = fma(upper, value, sums[at]);
-            sums[at + 2] = fma(lower, value, sums[at + 2]);
+// Each lane loads one row of A and one of B for the whole warp.
+INLINE void recompute(Original a, Original b, Work work, uint first_row, uint item, float* sums) {
+    const uint lane = item % 32, end = min((work.first_step + work.steps) * TILE_K, a.factor->layout.axes[COLUMNS].length);
+    const Place row = row_place(a.factor, a.form, work.batch, first_row + fragment_row(item) + lane % 2 * 8);
+    NO_UNROLL for (uint first = 0; first < TILE_N; first += BLOCK_COLUMNS) {
+        const Place column = row_place(b.factor, b.form, work.batch, work.column + first + lane);
+        float block[BLOCK_SUMS] = {0};
+        NO_UNROLL for (uint k = work.first_step * TILE_K; k < end; k++) {
+            const float of_a = original_at(a, row, k), of_b = original_at(b, column, k);
+            const float upper = from_lane(of_a, lane & ~1u), lower = from_lane(of_a, lane | 1);
+            UNROLL for (uint i = 0; i < BLOCK_SUMS / 2; i++) {
+                const float value = from_lane(of_b, i / 2 * 8 + i % 2 + fragment_column(item));
+                const uint at = i / 2 * 4 + i % 2;
+                block[at] = fma(upper, value, block[at]);
+                block[at + 2] = fma(lower, value, block[at + 2]);
+            }
         }
+        // Registers cannot be indexed, so the blocks are shifted in from the end.
+        UNROLL for (uint i = 0; i < SUMS - BLOCK_SUMS; i++) sums[i] = sums[i + BLOCK_SUMS];
+        UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[SUMS - BLOCK_SUMS + i] = block[i];
     }
 }
 
@@ -47,6 +49,5 @@ INLINE void finish_sums(Original a, Original b, Work work, uint first_row, uint 
         probes[i % 4] = fma(sums[i], 0.0f, probes[i % 4]);
         sums[i] *= RESULT_SCALE;
     }
-    if (any_lane(probes[0] + probes[1] + probes[2] + probes[3] != 0.0f))
-        recompute(a, b, work, first_row + fragment_row(item), item, sums);
+    if (any_lane(probes[0] + probes[1] + probes[2] + probes[3] != 0.0f)) recompute(a, b, work, first_row, item, sums);
 }

@@ -58,18 +58,17 @@ INLINE void run_loader(local Shared* shared, Loader a, Loader b, Aside aside, Ti
         Run own = run_of(shared, aside, tiling, work, warp);
         Place a_rows[MOST_PLACES], b_rows[MOST_PLACES], a_depths[MOST_PLACES], b_depths[MOST_PLACES];
         if (ANY_LOADED) {
-            meet(LOADER_BARRIER, LOADERS);
-            if (IS_LOADED(A)) begin_loading(a, work, work.row, me);
-            if (IS_LOADED(B)) begin_loading(b, work, work.column, me);
+            if (IS_LOADED(A)) decode_rows(a, work, work.row, me);
+            if (IS_LOADED(B)) decode_rows(b, work, work.column, me);
             meet(LOADER_BARRIER, LOADERS);
             if (IS_LOADED(A)) read_rows(a, me, a_rows);
             if (IS_LOADED(B)) read_rows(b, me, b_rows);
         }
         NO_UNROLL for (uint step = 0; step < work.steps; step++, turn = next_turn(turn)) {
             if (ANY_LOADED && step % STEPS_PER_HALF == 0) {
+                if (IS_LOADED(A)) decode_depths(a, work, step, me);
+                if (IS_LOADED(B)) decode_depths(b, work, step, me);
                 meet(LOADER_BARRIER, LOADERS);
-                if (IS_LOADED(A)) decode_ahead(a, work, step, me);
-                if (IS_LOADED(B)) decode_ahead(b, work, step, me);
             }
             if (IS_LOADED(A)) read_depths(a, step, me, a_depths);
             if (IS_LOADED(B)) read_depths(b, step, me, b_depths);

@@ -6,6 +6,7 @@
 
 #include "matmul/loader.cl"
 #include "matmul/nvidia/swizzle.cl"
+#include "matmul/nvidia/warp.cl"
 
 #define STAGED_BYTES(rows) ((rows) * 128)
 
@@ -21,12 +22,6 @@ INLINE uint staged_offset(bool along_rows, uint rows, uint row, uint k) {
     if (size == 2) return in_slab(width, row, 2 * k);
     if (along_rows) return k * rows * size + (row * size ^ (rows * size % 128 == 0 ? k * size / 8 % 4 * 32 : 0));
     return row * 128 + (k * size ^ (row % 4 * 32 + row / 4 % 2 * 16));
-}
-
-// Hides how a value was made, or the compiler would make it again inside every loop that uses it.
-INLINE uint pinned(uint value) {
-    __asm__ volatile("mov.u32 %0, %0;" : "+r"(value));
-    return value;
 }
 
 // The staged offset of a sum of two spots that share no bits. With the second known at compile time, this leaves few

@@ -184,10 +184,10 @@ impl Pipeline {
         if !self.wgmma {
             return program;
         }
-        let sums = |spelling: fn(u64) -> String| Vec::from_iter((0..self.tile.n / 2).map(spelling)).join(", ");
+        let each = |spelling: fn(u64) -> String| Vec::from_iter((0..self.tile.n / 2).map(spelling));
         program
-            .define("SUM_NAMES", format!("\"{}\"", sums(|i| format!("%{i}"))))
-            .define("SUM_OPERANDS", sums(|i| format!("\"+f\"(sums[{i}])")))
+            .define("PRODUCT_NAMES", format!("\"{}\"", each(|i| format!("product{i}")).join(", ")))
+            .define("EACH_PRODUCT(X)", each(|i| format!("X({i}) ")).concat())
             .flag("SPLITS_AHEAD", self.splits_ahead())
     }
 
