@@ -12,6 +12,7 @@
 //   SIZE_x, STRIDE_x   the window, and likewise for y and z
 //   STEPS_x            how many strides a round spans
 //   SLIDING            there may be more rounds than one
+//   RUN, PAD_x         if RUN is more than 1, a row of targets is one aligned vector, and sources are read in such runs
 //   STAGED             sources and targets are in local memory, and targets are floats
 
 #include "pooling/cells.cl"
@@ -60,6 +61,12 @@
 
 #define EACH(index, count) UNROLL for (int index = 0; index < (count); index++)
 
+#if RUN > 1
+#define WRITTEN RUN
+#else
+#define WRITTEN LANES
+#endif
+
 #if STAGED
 #define SPACE local
 typedef float target_t;
@@ -70,8 +77,8 @@ typedef float target_t;
 #define SPACE global
 typedef stored_t target_t;
 #define READ(tag, from) LOAD_PACKED(tag, LANES, from)
-#define WRITE_VALUES(tile, to, values) BLEND_ONCE(LANES, to, values, tile.repeated, tile.alpha, tile.beta)
-#define WRITE_INDICES(to, codes) STORE(INDEX_TYPE, LANES, to, codes)
+#define WRITE_VALUES(tile, to, values) BLEND_ONCE(WRITTEN, to, values, tile.repeated, tile.alpha, tile.beta)
+#define WRITE_INDICES(to, codes) STORE(INDEX_TYPE, WRITTEN, to, codes)
 #endif
 
 // The pointers are to the tile's first source and first target, which may lie outside their tensors.
@@ -90,6 +97,7 @@ INLINE Geometry specialised(Geometry g) {
     g.size = BY_AXIS(SIZE);
     g.stride = BY_AXIS(STRIDE);
     if (!DEEP) g.input.z = g.output.z = 1, g.pad.z = 0;
+    if (RUN > 1) g.pad.x = PAD_x;
     if (DENSE_ROWS) g.x.x = g.y.x = g.indices.x = 1;
     return g;
 }
@@ -138,8 +146,44 @@ typedef struct {
 
 INLINE void clear_layer(Layer* layer) { EACH_SOURCE layer->at[m][x] = (Source){PACKED_NEUTRAL, NO_INDICES}; }
 
+#if RUN > 1
+
+// The sources that come before the first aligned run.
+#define LEAD (BACKWARD ? SIZE_x - 1 - PAD_x : PAD_x)
+
+// Reads the run that starts at source `x`, which may be negative, and keeps what the tile has of it.
+INLINE void read_run(Tile tile, global const stored_t* values, global const index_t* indices, int x, Source* row) {
+    VECTOR(STORED(TYPE), RUN) run = LOAD_STORED(TYPE, RUN, values + x);
+    VECTOR(STORED(INDEX_TYPE), RUN) codes = 0;
+    if (IS_MAX && BACKWARD) codes = LOAD_STORED(INDEX_TYPE, RUN, indices + x);
+    EACH(i, RUN) {
+        if ((uint)(x + i) < SOURCES(x)) row[x + i] = (Source){LANE(stored_t, run, i), LANE(index_t, codes, i)};
+    }
+}
+
+#else
+
+#define LEAD 0
+
+INLINE void read_run(Tile tile, SPACE const stored_t* values, SPACE const index_t* indices, int x, Source* row) {
+    row[x].values = READ(TYPE, values + x * tile.source_strides.x);
+    if (IS_MAX && BACKWARD) row[x].indices = READ_INDICES(indices + x * tile.index_strides.x);
+}
+
+#endif
+
+// Asks NVIDIA's second cache for what a slide will read in the round after. Neighbouring tiles ask for the rest.
+// Deep tiles of strided rows have no registers to spare for that.
+INLINE void prefetch_beyond(Tile tile, SPACE const stored_t* values, SPACE const index_t* indices, int m, int x) {
+#if NVIDIA_ARCH && SLIDING && (DENSE_ROWS || !DEEP)
+    if ((uint)(m - (SOURCES(MIDDLE) - STEPS(MIDDLE)) / 2) >= STEPS(MIDDLE) || (uint)(SOURCES(x) / 2 - x) >= RUN) return;
+    __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(AT(values, CELL(1, 0, x), tile.source_strides)));
+    if (IS_MAX && BACKWARD) __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(AT(indices, CELL(1, 0, x), tile.index_strides)));
+#endif
+}
+
 // Leaves alone the sources that lie outside the image, so one clearing serves every round.
-INLINE void read_layer(Geometry g, Tile tile, int o, Layer* layer) {
+INLINE void read_layer(Geometry g, Tile tile, int o, bool has_next, Layer* layer) {
     // A slide reads no layer that is outside.
     int3 is_checked = CELL(!SLIDING, 1, 1), lengths = g.SOURCE_LENGTHS * is_checked + 1 - is_checked;
     EACH(m, SOURCES(MIDDLE)) {
@@ -150,25 +194,28 @@ INLINE void read_layer(Geometry g, Tile tile, int o, Layer* layer) {
         __asm__ volatile("" : "+l"(values));
         if (IS_MAX && BACKWARD) __asm__ volatile("" : "+l"(indices));
 #endif
-        EACH(x, SOURCES(x)) {
-            if (!is_within((tile.first_source + CELL(o, m, x)) * is_checked, lengths)) continue;
-            layer->at[m][x].values = READ(TYPE, values + x * tile.source_strides.x);
-            if (IS_MAX && BACKWARD) layer->at[m][x].indices = READ_INDICES(indices + x * tile.index_strides.x);
+        UNROLL for (int x = -(-LEAD & (RUN - 1)); x < SOURCES(x); x += RUN) {
+            bool exists = is_within((tile.first_source + CELL(o, m, x)) * is_checked, lengths);
+            if (exists) read_run(tile, values, indices, x, layer->at[m]);
+            if (exists && has_next) prefetch_beyond(tile, values, indices, m, x);
         }
     }
 }
 
-INLINE void write_target(Geometry g, Tile tile, int3 at, Cell cell) {
-    int3 target = tile.first_target + at;
-    if (!is_within(target, g.TARGET_LENGTHS)) return;
-    Values values = value_of(cell);
-    if (!IS_MAX && !BACKWARD) values *= 1.0f / window_weight(g, target);
-    WRITE_VALUES(tile, AT(tile.targets, at, tile.target_strides), values);
-#if HAS_INDICES && !BACKWARD
-    // The codes count from the tile's first source.
-    int3 start = at * g.stride;
-    uint origin = IMAGE_INDICES ? -code_of(g, tile.first_source) : code_of(g, start);
-    Codes code = winner(cell, code_of(g, max(start, -tile.first_source)), origin);
-    WRITE_INDICES(AT(tile.indices, at, tile.index_strides), code);
-#endif
+// Writes RUN neighbours in a row, or one vector of channels.
+INLINE void write_targets(Geometry g, Tile tile, int3 first, const Cell* cells) {
+    if (!is_within(tile.first_target + first, g.TARGET_LENGTHS)) return;
+    VECTOR(float, WRITTEN) values;
+    VECTOR(uint, WRITTEN) codes;
+    EACH(i, RUN) {
+        int3 at = first + (int3)(i, 0, 0);
+        LANE(Values, values, i) = value_of(cells[i]);
+        if (!IS_MAX && !BACKWARD) LANE(Values, values, i) *= 1.0f / window_weight(g, tile.first_target + at);
+        // The codes count from the tile's first source.
+        int3 start = at * g.stride;
+        uint origin = IMAGE_INDICES ? -code_of(g, tile.first_source) : code_of(g, start);
+        if (HAS_INDICES && !BACKWARD) LANE(Codes, codes, i) = winner(cells[i], code_of(g, max(start, -tile.first_source)), origin);
+    }
+    WRITE_VALUES(tile, AT(tile.targets, first, tile.target_strides), values);
+    if (HAS_INDICES && !BACKWARD) WRITE_INDICES(AT(tile.indices, first, tile.index_strides), codes);
 }

@@ -13,6 +13,9 @@ const DEEP: Menu = Menu {
     fixed: &[[1, 1, 1], [2, 1, 1], [2, 2, 1]],
     sliding: &[[1, 1, 1], [1, 2, 1], [1, 4, 1], [1, 2, 2], [1, 4, 2]],
 };
+// Rows that are read in aligned runs.
+const FLAT_RUNS: Menu = Menu::fixed(&[[1, 2, 1], [1, 4, 1], [1, 5, 1]]);
+const DEEP_RUNS: Menu = Menu { fixed: &[], sliding: &[[1, 1, 1]] };
 const CPU: Menu = Menu::fixed(&[[1, 1, 1], [2, 2, 2], [1, 4, 4]]);
 
 pub struct Direct;
@@ -33,13 +36,18 @@ impl Solver<Pooling> for Direct {
             (false, false) => &FLAT,
             (false, true) => &DEEP,
         };
-        let widest = shape.channel_lanes(device);
+        let (widest, run) = (shape.channel_lanes(device), if device.is_cpu { 1 } else { shape.row_run() });
         let mut tiles = Tile::all(&shape, device, menu, widest);
-        // Fewer lanes leave registers for a larger tile.
-        if let Some(narrower) =
-            (widest >= 4 && !device.is_cpu).then(|| Tile::all(&shape, device, menu, widest / 2).ok()).flatten()
-        {
-            tiles = Ok([tiles.unwrap_or_default(), narrower].concat());
+        let others = match () {
+            // Fewer lanes leave registers for a larger tile.
+            _ if widest >= 4 && !device.is_cpu => Tile::all(&shape, device, menu, widest / 2).ok(),
+            _ if run > 1 => {
+                Tile::in_runs(&shape, device, if shape.is_deep() { &DEEP_RUNS } else { &FLAT_RUNS }, run).ok()
+            }
+            _ => None,
+        };
+        if let Some(others) = others {
+            tiles = Ok([tiles.unwrap_or_default(), others].concat());
         }
         let likeliest = |tile: Tile| {
             let plans = tile.slides().into_iter().flat_map(|tile| plan(&shape, tile, device));
@@ -62,12 +70,16 @@ fn plan(shape: &Shape, tile: Tile, device: &Capabilities) -> Result<Plan, Refusa
     } else {
         gpu_seconds(shape, tile, count as f64, device)
     };
-    Ok(Plan::single(format!("{} lanes {}", tile.name(), tile.lanes), launch, seconds))
+    Ok(Plan::single(
+        format!("{} {}", tile.name(), if tile.run > 1 { "in runs".into() } else { format!("lanes {}", tile.lanes) }),
+        launch,
+        seconds,
+    ))
 }
 
 /// All that an item runs. A sliding tile works out its addresses only once.
 fn instructions(tile: Tile) -> f64 {
-    let accesses = if tile.is_sliding() { 0.0 } else { volume(tile.sources()) + volume(tile.targets()) };
+    let accesses = if tile.is_sliding() { 0.0 } else { tile.accesses().iter().sum() };
     70.0 + tile.instructions() + 1.6 * accesses
 }
 
@@ -80,7 +92,7 @@ fn registers(shape: &Shape, tile: Tile) -> f64 {
 
 /// For `count` items, with constants fitted on Hopper.
 fn gpu_seconds(shape: &Shape, tile: Tile, count: f64, device: &Capabilities) -> f64 {
-    let (items_each, access) = (count / device.compute_units as f64, (tile.lanes * shape.element_bytes()) as f64);
+    let (items_each, access) = (count / device.compute_units as f64, tile.access_bytes() as f64);
     let wanted_registers = registers(shape, tile);
     let registers = wanted_registers.min(ITEM_REGISTERS as f64);
     let spilling = wanted_registers / registers;
@@ -93,21 +105,28 @@ fn gpu_seconds(shape: &Shape, tile: Tile, count: f64, device: &Capabilities) -> 
     // Narrow accesses keep too few bytes in flight, and so do the few items that fit beside many registers.
     let waste = 0.83 + 0.67 / access + (registers / 640.0).powi(2) + if tile.is_sliding() { 0.26 } else { 0.0 };
     let [read, written] = access_footprints(shape, tile);
-    let from_cache = 0.015 * read * volume(tile.sources()) + 0.6 * (written - access) * volume(tile.targets());
+    let [reads, writes] = tile.accesses();
+    let from_cache = 0.015 * read * reads + 0.6 * (written - access) * writes;
+    // Short rows share sectors with the rows of other items.
+    let waste = waste + if tile.run > 1 { 3.4 / (shape.axes[2].input * shape.element_bytes()) as f64 } else { 0.0 };
     let memory = (waste * shape.problem.bytes() + count * from_cache) / device.bandwidth();
     // Items that slide several columns apart spread every access over more lines, and so do indices narrower than a word.
     let is_offered = shape.is_backward() && shape.index_bytes() > 0;
-    let spread =
-        if tile.is_sliding() && (tile.lanes == 1 || is_offered) { 0.1 * (tile.targets()[2] - 1) as f64 } else { 0.0 };
-    let has_narrow_indices = is_offered && tile.lanes * shape.index_bytes() < 4;
+    let columns = tile.targets()[2] / tile.run;
+    let spread = if tile.is_sliding() && (tile.lanes == 1 || is_offered) { 0.1 * (columns - 1) as f64 } else { 0.0 };
+    let has_narrow_indices = is_offered && tile.lanes * tile.run * shape.index_bytes() < 4;
     let scattering = 1.0 + spread + if has_narrow_indices { 0.05 } else { 0.0 };
+    let gain_of_runs = if tile.run > 1 && tile.is_sliding() { 0.86 } else { 1.0 };
     device.launch_seconds()
-        + scattering * spilling * overlapped([issue / device.clock_hz, waiting / device.clock_hz, memory])
+        + scattering
+            * gain_of_runs
+            * spilling
+            * overlapped([issue / device.clock_hz, waiting / device.clock_hz, memory])
 }
 
 /// The bytes that a read and a write take up: those as far as the next item's, or a whole sector.
 fn access_footprints(shape: &Shape, tile: Tile) -> [f64; 2] {
-    let (operands, access) = (shape.source_and_target(), tile.lanes * shape.element_bytes());
+    let (operands, access) = (shape.source_and_target(), tile.access_bytes());
     [0, 1].map(|side| {
         let (strides, pitches) = (shape.strides[operands[side]], tile.pitches()[side]);
         let distance = match tile.counts() {

@@ -12,6 +12,9 @@ const UNIT_AXIS: Axis = Axis { input: 1, output: 1, size: 1, pad: 0, stride: 1 }
 /// Leaves room to add two coordinates in an `int`.
 pub const COORDINATE_LIMIT: u64 = 1 << 30;
 
+/// Wider tiles would take too many registers.
+const LONGEST_RUN: u64 = 4;
+
 /// In elements.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
@@ -199,6 +202,22 @@ impl<'a> Shape<'a> {
         1 << multiples.trailing_zeros()
     }
 
+    /// Whether some windows of an average divide by less than their volume.
+    pub fn has_own_divisors(&self) -> bool {
+        let is_clipped = |axis: &Axis| axis.pad > 0 || (axis.output - 1) * axis.stride + axis.size > axis.input;
+        self.problem.mode() == Mode::Average && self.axes.iter().any(is_clipped)
+    }
+
+    /// The longest aligned runs into which the rows of all tensors divide, if windows take every cell of a row in turn.
+    pub fn row_run(&self) -> u64 {
+        let Axis { input, output, stride, .. } = self.axes[2];
+        if stride > 1 || self.is_channels_last() || self.strides.iter().any(|strides| strides.along[2] != 1) {
+            return 1;
+        }
+        let strides = self.strides.iter().flat_map(|it| [it.image, it.channel, it.along[0], it.along[1]]);
+        1 << strides.fold(input | output | LONGEST_RUN, |all, stride| all | stride).trailing_zeros()
+    }
+
     /// The lanes of `kernels/pooling/lanes.cl`: channels, or else neighbours in a row of x, of which `run` are wanted.
     pub fn channel_or_row_lanes(&self, device: &Capabilities, run: u64) -> u64 {
         let (lanes, x) = (self.widest_lanes(device), &self.problem.tensors()[Pooling::X]);
@@ -223,14 +242,13 @@ impl<'a> Shape<'a> {
     /// With the definitions that every pooling kernel takes.
     pub fn program(&self, file: &'static str, lanes: u64) -> Program {
         let (mode, indices) = (self.problem.mode(), self.problem.indices());
-        let is_clipped = |axis: &Axis| axis.pad > 0 || (axis.output - 1) * axis.stride + axis.size > axis.input;
         Program::new(file)
             .define("TYPE", self.problem.data_type())
             .define("INDEX_TYPE", indices.map_or(DataType::U8, |indices| indices.tensor().data_type()))
             .define("LANES", lanes)
             .flag("BACKWARD", self.is_backward())
             .flag("IS_MAX", mode == Mode::Max)
-            .flag("INCLUSIVE", mode != Mode::Average || !self.axes.iter().any(is_clipped))
+            .flag("INCLUSIVE", !self.has_own_divisors())
             .flag("PACKED_MAX", false)
             .flag("HAS_INDICES", indices.is_some())
             .flag("IMAGE_INDICES", indices.is_some_and(|indices| indices.mode() == IndexMode::Image))

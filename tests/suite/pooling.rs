@@ -188,6 +188,23 @@ fn staged_blocks_of_every_kind() {
 }
 
 #[test]
+fn aligned_rows_move_in_runs() {
+    let windows = select(vec![[3, 1], [3, 2], [3, 0], [5, 2], [5, 0], [5, 4]]);
+    for direction in [Direction::Forward, Direction::Backward] {
+        for_all(8, (small_windows(), &windows, 0..10_000_usize), |(mut layer, [size, pad], pick)| {
+            layer.windows.fill(Window { size: 3, pad: 1, stride: 1 });
+            *layer.windows.last_mut().unwrap() = Window { size, pad, stride: 1 };
+            layer.lengths[2..].iter_mut().for_each(|length| *length = *length % 8 * 2 + 6);
+            (layer.layouts, layer.extra_outputs) = ([Layout::ChannelsFirst; 3], 0);
+            let trial = trial(&layer, direction, [0.5, (pick % 2) as f64], pick as u64);
+            let plans = plans(&trial.problem, pick | usize::from(queue().capabilities().is_cpu));
+            let in_runs = Vec::from_iter(plans.iter().filter(|plan| plan.plan.variant.ends_with("in runs")));
+            check_plan(&trial, in_runs[pick / 2 % in_runs.len()]);
+        });
+    }
+}
+
+#[test]
 fn sliding_tiles_carry_their_overlap() {
     let windows = select(vec![[2, 0], [3, 1], [3, 0], [4, 3], [5, 2]]);
     for direction in [Direction::Forward, Direction::Backward] {

@@ -4,6 +4,21 @@ use super::{Tile, volume};
 use crate::pooling::Mode;
 
 impl Tile<'_> {
+    pub fn access_bytes(&self) -> u64 {
+        self.lanes * self.run * self.shape.element_bytes()
+    }
+
+    /// How many reads and writes it takes.
+    pub fn accesses(&self) -> [f64; 2] {
+        let [[depth, height, _], targets] = [self.sources(), self.targets()];
+        [volume([depth, height, self.reads_in_row()]), volume(targets) / self.run as f64]
+    }
+
+    /// Runs reach past both ends of a row's sources.
+    fn reads_in_row(&self) -> u64 {
+        self.sources()[2].div_ceil(self.run) + u64::from(self.run > 1)
+    }
+
     /// The registers that hold one cell, which is also the instructions for one operation on it.
     fn cell_registers(&self) -> f64 {
         if self.is_cpu { 1.0 } else { self.lanes.div_ceil(if self.is_packed_max { 2 } else { 1 }) as f64 }
@@ -77,7 +92,16 @@ impl Tile<'_> {
             let across = sources[middle] as f64 * line(2) + targets[2] as f64 * line(middle);
             [across, (targets[middle] * targets[2]) as f64 * line(outer)]
         };
-        let reading = read * (sources[middle] * sources[2]) as f64;
-        [reading + self.cell_registers() * across, self.cell_registers() * along + write * volume(targets)]
+        let mut reading = read * sources[2] as f64;
+        write += if shape.has_own_divisors() && !self.is_cpu { 24.0 } else { 0.0 };
+        if self.run > 1 {
+            // The cells of a run share its accesses, but 16-bit ones must be taken apart.
+            reading = 1.7 * read * self.reads_in_row() as f64 + conversion * sources[2] as f64;
+            write *= 0.6;
+        }
+        [
+            reading * sources[middle] as f64 + self.cell_registers() * across,
+            self.cell_registers() * along + write * volume(targets),
+        ]
     }
 }

@@ -37,6 +37,8 @@ pub struct Tile<'a> {
     /// If it slides.
     rounds: Option<u64>,
     pub lanes: u64,
+    /// The neighbours in a row that one access takes.
+    pub run: u64,
     is_packed_max: bool,
     is_cpu: bool,
 }
@@ -48,6 +50,21 @@ pub fn volume(lengths: [u64; 3]) -> f64 {
 impl<'a> Tile<'a> {
     /// The tiles on the menu that are small enough for an item. Those that slide have one round.
     pub fn all(shape: &'a Shape, device: &Capabilities, menu: &Menu, lanes: u64) -> Result<Vec<Self>, Refusal> {
+        Self::fitting(shape, device, menu, lanes, 1)
+    }
+
+    /// The same for tiles in which each of the menu's steps along the width is a `run` of cells.
+    pub fn in_runs(shape: &'a Shape, device: &Capabilities, menu: &Menu, run: u64) -> Result<Vec<Self>, Refusal> {
+        Self::fitting(shape, device, menu, 1, run)
+    }
+
+    fn fitting(
+        shape: &'a Shape,
+        device: &Capabilities,
+        menu: &Menu,
+        lanes: u64,
+        run: u64,
+    ) -> Result<Vec<Self>, Refusal> {
         needs(shape.axes.iter().all(|axis| axis.size.max(axis.stride) <= LONGEST_WINDOW), "the window is too long")?;
         let is_filled = |axis: &Axis| [0, axis.output - 1].iter().all(|&output| !axis.inputs_of(output).is_empty());
         needs(shape.axes.iter().all(is_filled), "a window lies wholly in the padding")?;
@@ -58,11 +75,12 @@ impl<'a> Tile<'a> {
                 None => device.nvidia >= Some((8, 0)),
                 Some(mode) => mode == IndexMode::Mask && lanes > 1 && device.nvidia >= Some((9, 0)),
             };
-        let single = Self { shape, steps: [1; 3], rounds: None, lanes, is_packed_max, is_cpu: device.is_cpu };
+        let single = Self { shape, steps: [1; 3], rounds: None, lanes, run, is_packed_max, is_cpu: device.is_cpu };
         let mut tiles: Vec<Self> = Vec::new();
         let outer = shape.axes[single.outer()];
         let sliding = menu.sliding.iter().filter(|_| outer.stride == 1 && outer.size > 1).map(|steps| (steps, Some(1)));
         for (steps, rounds) in menu.fixed.iter().map(|steps| (steps, None)).chain(sliding) {
+            let steps = [steps[0], steps[1], steps[2] * run];
             let steps = [0, 1, 2].map(|axis| if single.counts()[axis] == 1 { 1 } else { steps[axis] });
             let tile = Self { steps, rounds, ..single };
             let (most_instructions, most_registers) = match (device.is_cpu, rounds) {
@@ -183,6 +201,9 @@ impl<'a> Tile<'a> {
             program = program.define(format!("SIZE_{name}"), axis.size).define(format!("STRIDE_{name}"), axis.stride);
             program = program.define(format!("STEPS_{name}"), steps);
         }
+        // Where runs start depends on the padding.
+        let program =
+            program.define("RUN", self.run).define("PAD_x", if self.run > 1 { self.shape.axes[2].pad } else { 0 });
         program.flag("SLIDING", self.is_sliding()).flag("STAGED", is_staged).flag("DENSE_ROWS", has_dense_rows)
     }
 }
