@@ -24,6 +24,11 @@ typedef VECTOR(COMPUTED(INPUT), 4) quad_t;
 #define UNROLL_ON_GPU UNROLL
 #endif
 
+#define EACH_RESULT(j, i) UNROLL for (uint j = 0; j < PATCH_N; j++) UNROLL for (uint i = 0; i < PATCH_M; i++)
+
+// Adding a long sum up in runs keeps its rounding errors small, but takes twice the registers.
+#define SUMS_IN_RUNS (PATCH_M * PATCH_N <= 16 && sizeof(input_t) == 4)
+
 // No item fetches more of a tile than this.
 #define SHARE(rows) MAX(DIVIDE_UP((rows) * TILE_K, LOADERS), 4)
 
@@ -107,7 +112,7 @@ kernel GROUP_SIZE(LOADERS) void multiply(PRODUCT_PARAMETERS) {
     decode_rows(b_loader, work, work.column, item);
     decode_depths(b_loader, work, 0, item);
     barrier(CLK_LOCAL_MEM_FENCE);
-    sum_t a_next[SHARE(TILE_M)], b_next[SHARE(TILE_N)], sums[PATCH_N][PATCH_M] = {{0}};
+    sum_t a_next[SHARE(TILE_M)], b_next[SHARE(TILE_N)], sums[PATCH_N][PATCH_M] = {{0}}, totals[PATCH_N][PATCH_M] = {{0}};
     fetch(a_loader, work, 0, item, a_next);
     fetch(b_loader, work, 0, item, b_next);
 
@@ -124,10 +129,11 @@ kernel GROUP_SIZE(LOADERS) void multiply(PRODUCT_PARAMETERS) {
             sum_t a_values[PATCH_M], b_values[PATCH_N];
             read_patch(a_tile + (first_k + k) * PITCH(TILE_M) + item_m, ITEMS_M, PATCH_M, a_values);
             read_patch(b_tile + (first_k + k) * PITCH(TILE_N) + item_n, ITEMS_N, PATCH_N, b_values);
-            UNROLL for (uint j = 0; j < PATCH_N; j++)
-                UNROLL for (uint i = 0; i < PATCH_M; i++) sums[j][i] = fma(a_values[i], b_values[j], sums[j][i]);
+            EACH_RESULT(j, i) sums[j][i] = fma(a_values[i], b_values[j], sums[j][i]);
         }
+        if (SUMS_IN_RUNS && (step + 1) % STEPS_PER_HALF == 0) EACH_RESULT(j, i) totals[j][i] += sums[j][i], sums[j][i] = 0;
     }
+    if (SUMS_IN_RUNS) EACH_RESULT(j, i) sums[j][i] += totals[j][i];
     if (SHARERS > 1) add_shares((local sum_t*)a_tiles, item, &sums[0][0]);
     if (sharer == 0) store_patch(output_for(OPEN_OUTPUT, tiling, work), work, item_m, item_n, sums);
 }
