@@ -1,5 +1,6 @@
 //! General matrix multiplication: C = alpha * op(A) * op(B) + beta * C.
 
+mod outer;
 mod plain;
 mod problem;
 mod solvers;

@@ -1,6 +1,7 @@
 //! GEMM's solvers. Ids and names are public, and never change.
 
 use super::Gemm;
+use super::outer::Outer;
 use super::plain::Plain;
 use super::tiled::Tiled;
 use crate::matmul::Splitting::{Split, Whole};
@@ -16,5 +17,6 @@ pub const SOLVERS: &[&dyn Solver<Gemm>] = &[
     &Tiled { id: 5, name: "PortableGemmSplit", engine: PORTABLE, splitting: Split },
     &Tiled { id: 2, name: "CpuGemm", engine: CPU, splitting: Whole },
     &Tiled { id: 3, name: "CpuGemmSplit", engine: CPU, splitting: Split },
+    &Outer,
     &Plain,
 ];

@@ -41,6 +41,14 @@ fn random_products_match_the_reference() {
 }
 
 #[test]
+fn outer_products_match_the_reference() {
+    for_all(6, (any_geometry(), any_blend()), |(geometry, scalars)| {
+        let trial = Trial::new(Gemm::new(Geometry { k: 1, ..geometry }).unwrap(), &scalars, Data::Uniform, 1);
+        check_plan(&trial, all_plans(&trial.problem).iter().find(|it| it.solver.name() == "Outer").unwrap());
+    });
+}
+
+#[test]
 fn empty_products_scale_c_or_do_nothing() {
     for lengths in [[5, 3, 0], [0, 3, 4], [5, 0, 4]] {
         for scalars in [[f64::NAN, 0.0], [1.0, -2.0]] {
@@ -80,12 +88,14 @@ fn items_that_share_a_patch_add_up_their_sums() {
 }
 
 #[test]
-fn f32_outer_products_stay_off_the_tensor_cores() {
-    let uses_them = |depth| {
-        let plans = candidates(&packed(DataType::F32, [true; 2], [4000, 1000, depth]), &h100(), &Request::default());
-        plans.unwrap().iter().any(|it| it.solver.name().to_lowercase().contains("mma"))
-    };
-    assert_eq!([1, 2].map(uses_them), [false, true]);
+fn f32_outer_products_are_rounded_correctly() {
+    let trial = Trial::new(packed(DataType::F32, [false, true], [150, 90, 1]), &[1.0, 0.0], Data::Uniform, 4);
+    let [a, b] = [0, 1].map(|factor| &trial.operands[factor]);
+    for candidate in plan_per_solver(&trial.problem, 0) {
+        let c = &trial.run(queue(), &candidate.plan).unwrap()[2];
+        let is_rounded = |i: u64| c.at_offset(i) == f64::from((a.at_offset(i % 150) * b.at_offset(i / 150)) as f32);
+        assert!((0..150 * 90).all(is_rounded), "{candidate}");
+    }
 }
 
 /// Only the lines' starts must be aligned, so edges fall anywhere.

@@ -49,5 +49,7 @@ INLINE void finish_sums(Original a, Original b, Work work, uint first_row, uint 
         probes[i % 4] = fma(sums[i], 0.0f, probes[i % 4]);
         sums[i] *= RESULT_SCALE;
     }
-    if (any_lane(probes[0] + probes[1] + probes[2] + probes[3] != 0.0f)) recompute(a, b, work, first_row, item, sums);
+    // Tensor cores would truncate a lone product, which errs over twice as much as rounding it.
+    const bool is_lone = a.factor->layout.axes[COLUMNS].length == 1;
+    if (any_lane(probes[0] + probes[1] + probes[2] + probes[3] != 0.0f) || is_lone) recompute(a, b, work, first_row, item, sums);
 }

@@ -12,7 +12,9 @@ pub fn seconds(pipeline: &Pipeline, job: &Job) -> Option<f64> {
     let device = job.device;
     let rounds = job.items().div_ceil(device.compute_units) as f64;
     let start = if pipeline.sources.contains(&Source::Mapped) { 5500.0 } else { 3800.0 };
-    let cycles = start + rounds * (job.split_steps as f64 * step_cycles(pipeline, job) + store_cycles(job));
+    let is_recomputed = pipeline.data_type == DataType::F32 && job.views.lengths[2] == 1;
+    let finishing = store_cycles(job) + if is_recomputed { 20.0 * job.tile.n as f64 } else { 0.0 };
+    let cycles = start + rounds * (job.split_steps as f64 * step_cycles(pipeline, job) + finishing);
 
     let images = Image::of_factors(job).into_iter().zip(pipeline.sources).filter(|it| it.1 == Source::Packed);
     let (packing, image_bytes) =

@@ -91,12 +91,7 @@ impl<const WGMMA: bool> MainLoop for TensorCores<WGMMA> {
     }
 
     fn seconds(&self, job: &Job) -> Option<f64> {
-        let is_accurate = match job.views.data_type() {
-            DataType::F64 => true,
-            // A lone product would be truncated, which errs over twice as much as rounding it.
-            DataType::F32 => job.views.lengths[2] > 1,
-            _ => job.split_steps * job.tile.k <= DEEPEST_16_BIT_SUM,
-        };
+        let is_accurate = job.views.data_type().size() > 2 || job.split_steps * job.tile.k <= DEEPEST_16_BIT_SUM;
         cost::seconds(&self.0.fitted_to(job).filter(|_| is_accurate)?, job)
     }
 
