@@ -5,13 +5,14 @@
 //   LOAD_PACKED(tag, n, p)   LOAD_STORED, short of its UNPACK
 //   PACK(tag, n, v), UNPACK(tag, n, v)
 
-#include "common/types.cl"
+#include "common/narrowing.cl"
 
 #if NVIDIA_ARCH >= 80
 
 #define PACKED(tag, n) PASTE(PACKED_, STORED(tag))(n)
 #define PACKED_float(n) float##n
 #define PACKED_double(n) double##n
+#define PACKED_int(n) int##n
 #define PACKED_uint(n) uint##n
 #define PACKED_ulong(n) ulong##n
 #define PACKED_ushort(n) PACKED_ushort##n
@@ -24,6 +25,8 @@
 #define PACKED_uchar2 uchar2
 #define PACKED_uchar4 uint
 #define PACKED_uchar8 uint2
+#define PACKED_uchar16 uint4
+#define PACKED_char(n) PACKED_uchar##n
 
 // The empty assembly keeps the compiler from folding the cast into the access.
 #define RECAST(tag, n, from, to, v)                                                   \
@@ -45,26 +48,6 @@
 #undef STORE_STORED
 #define LOAD_STORED(tag, n, p) UNPACK(tag, n, LOAD_PACKED(tag, n, p))
 #define STORE_STORED(tag, n, p, v) (*(global PACKED(tag, n)*)(p) = PACK(tag, n, v))
-
-// One instruction rounds two floats.
-#define DEFINE_NARROWING(tag)                                                                       \
-    INLINE uint pair_##tag(float2 v) {                                                              \
-        uint word;                                                                                  \
-        __asm__("cvt.rn." #tag "x2.f32 %0, %1, %2;" : "=r"(word) : "f"(v.y), "f"(v.x));              \
-        return word;                                                                                \
-    }                                                                                               \
-    INLINE ushort paired_##tag##_1(float v) { return pair_##tag((float2)(v, 0)); }                  \
-    INLINE ushort2 paired_##tag##_2(float2 v) { return as_ushort2(pair_##tag(v)); }                 \
-    INLINE ushort4 paired_##tag##_4(float4 v) { return as_ushort4((uint2)(pair_##tag(v.lo), pair_##tag(v.hi))); } \
-    INLINE ushort8 paired_##tag##_8(float8 v) {                                                     \
-        return as_ushort8((uint4)(pair_##tag(v.s01), pair_##tag(v.s23), pair_##tag(v.s45), pair_##tag(v.s67))); \
-    }
-DEFINE_NARROWING(f16)
-DEFINE_NARROWING(bf16)
-#undef NARROW_f16
-#undef NARROW_bf16
-#define NARROW_f16(n, v) PASTE(paired_f16_, n)(v)
-#define NARROW_bf16(n, v) PASTE(paired_bf16_, n)(v)
 
 #else
 

@@ -10,7 +10,7 @@
 //   fetch_x, stash_x          the same as they lie in memory; widen_x turns those into Values
 //   read_x, write_x           one element
 
-#include "common/types.cl"
+#include "common/narrowing.cl"
 #include "elementwise/space.cl"
 
 typedef VECTOR(REAL, WIDTH) Values;
@@ -100,8 +100,14 @@ INLINE Index lane_offset(const Call* call, Place at, int slot, int access, uint 
     return locate(call->space, 0, RANK, at.index + lane * LANE_STEP).offset[slot];
 }
 
-INLINE Index left_in_row(const Call* call, Place at) {
-    return (Index)call->space->axis[0].length - take_coordinate(&at.index, &call->space->axis[0]);
+#ifndef GRAIN
+#define GRAIN 1
+#endif
+
+// For TWO_ROWS. Rows end on multiples of GRAIN lanes, so the lanes of a grain share all that follows from the operand.
+INLINE bool is_in_first_row(const Call* call, Place at, uint lane) {
+    Index left = (Index)call->space->axis[0].length - take_coordinate(&at.index, &call->space->axis[0]);
+    return lane < GRAIN || (lane < WIDTH - GRAIN && (lane & -GRAIN) < left);
 }
 
 // The forms in which a vector moves and waits in registers. 16-bit elements go in pairs, because GPU compilers
@@ -116,12 +122,8 @@ INLINE Index left_in_row(const Call* call, Place at) {
 #define PAIRED_TYPE(tag) VECTOR(uint, PAIRS)
 #define PAIRED_LOAD(tag, p) LOAD_STORED(u32, PAIRS, (global const uint*)(p))
 #define PAIRED_STORE(tag, p, v) STORE_STORED(u32, PAIRS, (global uint*)(p), v)
-#define PAIRED_PACK(v) pair_up(v)
+#define PAIRED_PACK(v) REINTERPRET(uint, PAIRS, v)
 #define PAIRED_UNPACK(v) split_pairs(v)
-
-INLINE VECTOR(uint, PAIRS) pair_up(VECTOR(ushort, WIDTH) halves) {
-    return CONVERT(uint, PAIRS, halves.even) | CONVERT(uint, PAIRS, halves.odd) << 16;
-}
 
 INLINE VECTOR(ushort, WIDTH) split_pairs(VECTOR(uint, PAIRS) pairs) {
     VECTOR(ushort, WIDTH) halves = 0;
@@ -141,7 +143,7 @@ INLINE VECTOR(ushort, WIDTH) split_pairs(VECTOR(uint, PAIRS) pairs) {
             stored.vector = *first;                                                                                 \
         } else if (access == TWO_ROWS) {                                                                            \
             STORED(tag) before = *first, after = call->name[lane_offset(call, at, slot, access, WIDTH - 1)];        \
-            EACH_LANE(lane) stored.lane[lane] = lane < left_in_row(call, at) ? before : after;                      \
+            EACH_LANE(lane) stored.lane[lane] = is_in_first_row(call, at, lane) ? before : after;                   \
         } else {                                                                                                    \
             EACH_LANE(lane) stored.lane[lane] = call->name[lane_offset(call, at, slot, access, lane)];              \
         }                                                                                                           \

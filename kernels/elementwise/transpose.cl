@@ -12,13 +12,19 @@
 // Rows or columns too short for a vector may lie end to end. Vectors then run on from one into the next (READ_FLAT,
 // WRITE_FLAT), and `tile.row` or `tile.column` counts elements.
 
-#include "common/types.cl"
+#include "common/words.cl"
 #include "elementwise/space.cl"
 
 #define FROM 0
 #define TO 1
 
 typedef STORED(TYPE) Element;
+
+#define LANES_OF(width)                     \
+    union {                                 \
+        VECTOR(STORED(TYPE), width) vector; \
+        Element lane[width];                \
+    }
 
 typedef struct {
     uint width, height;
@@ -63,33 +69,32 @@ kernel GROUP_SIZE(GROUP) void transpose(Space space, BUFFER(from), BUFFER(to), R
         for (uint y = 0; y < rows; y++) emit(to + x * to_x + y * to_y, from[x * from_x + y * from_y], alpha, beta);
 #else
     // An odd pitch keeps both directions off each other's banks.
-    local CELL cells[CELLS];
+    local CELL cells[CELLS] __attribute__((aligned(16)));
     uint pitch = tile.width | 1, item = get_local_id(0);
 
     // All loads are in flight before the first is used.
-    union {
-        VECTOR(STORED(TYPE), READ_WIDTH) vector;
-        Element lane[READ_WIDTH];
-    } loaded[ELEMENTS / GROUP / READ_WIDTH];
+    PACKED(TYPE, READ_WIDTH) loaded[ELEMENTS / GROUP / READ_WIDTH];
     UNROLL for (uint turn = 0; turn < ELEMENTS / GROUP / READ_WIDTH; turn++) {
         uint2 at = READ_AT(turn, 0);
         if (at.x < columns && at.y < rows)
-            loaded[turn].vector = LOAD_STORED(TYPE, READ_WIDTH, from + (at.x * from_x + at.y * from_y));
+            loaded[turn] = LOAD_PACKED(TYPE, READ_WIDTH, from + (at.x * from_x + at.y * from_y));
     }
     UNROLL for (uint turn = 0; turn < ELEMENTS / GROUP / READ_WIDTH; turn++) {
         if (READ_AT(turn, 0).x >= columns || READ_AT(turn, 0).y >= rows) continue;
+        if (READ_FLAT && sizeof(CELL) == sizeof(Element) && pitch == tile.width) {
+            ((local PACKED(TYPE, READ_WIDTH)*)cells)[turn * GROUP + item] = loaded[turn];
+            continue;
+        }
+        const LANES_OF(READ_WIDTH) read = {UNPACK(TYPE, READ_WIDTH, loaded[turn])};
         UNROLL for (uint lane = 0; lane < READ_WIDTH; lane++)
-            cells[READ_AT(turn, lane).y * pitch + READ_AT(turn, lane).x] = loaded[turn].lane[lane];
+            cells[READ_AT(turn, lane).y * pitch + READ_AT(turn, lane).x] = read.lane[lane];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
     UNROLL for (uint turn = 0; turn < ELEMENTS / GROUP / WRITE_WIDTH; turn++) {
         uint2 at = WRITE_AT(turn, 0);
         if (at.x >= columns || at.y >= rows) continue;
-        union {
-            VECTOR(STORED(TYPE), WRITE_WIDTH) vector;
-            Element lane[WRITE_WIDTH];
-        } stored;
+        LANES_OF(WRITE_WIDTH) stored;
         UNROLL for (uint lane = 0; lane < WRITE_WIDTH; lane++)
             stored.lane[lane] = cells[WRITE_AT(turn, lane).y * pitch + WRITE_AT(turn, lane).x];
         emit(to + (at.x * to_x + at.y * to_y), stored.vector, alpha, beta);

@@ -37,7 +37,9 @@ impl Operation {
         let (width, program) = match widths(VECTOR_BYTES / size).find(is_worthwhile) {
             Some(width) => {
                 let program = self.program(space, width, |operand| lanes(space, operand, width));
-                (width, program.flag("RAGGED", !elements.is_multiple_of(width)))
+                let straddles = (0..self.bindings.len()).any(|operand| lanes(space, operand, width) == Lanes::TwoRows);
+                let grain = if straddles { 1 << space.axes[0].length.trailing_zeros() } else { 1 };
+                (width, program.flag("RAGGED", !elements.is_multiple_of(width)).define("GRAIN", grain))
             }
             None => {
                 let program = self.program(space, INTERLEAVED_WIDTH, |_| Lanes::Scattered);
