@@ -2,14 +2,11 @@
 
 use super::operation::Lanes;
 use super::space::Space;
-use super::{Operation, group_size};
-use crate::runtime::{Capabilities, Launch, Plan};
+use super::{Operation, VECTOR_BYTES, group_size};
+use crate::runtime::{Capabilities, Launch, Plan, slowest_of};
 
 /// The cells that a work-item may take. Longer lines share more terms and index arithmetic, but need more registers.
 const LINES: [u64; 3] = [8, 16, 4];
-
-/// How much longer a line takes that is not one vector in memory.
-const SCALAR_HANDICAP: f64 = 1.2;
 
 impl Operation {
     /// Calls the kernel file's `apply` with the sum of its `term` over a window, which reaches `before` and `after`
@@ -32,11 +29,21 @@ impl Operation {
         let along = places.pop().expect("a window has an axis");
         let has_vectors = |operand| !device.is_cpu && space.has_vectors_along(along, operand, width);
         let lanes = |operand| if has_vectors(operand) { Lanes::Adjacent } else { Lanes::AlongRow };
-        let handicap = if has_vectors(0) { 1.0 } else { SCALAR_HANDICAP };
+        let seconds = self.stencil_seconds(width, has_vectors(0), device);
 
         let length = space.axes[along].length;
         let reach = axes.iter().map(|&axis| leader.lengths()[axis].next_power_of_two()).fold(8, u64::max);
-        let group = group_size(if device.is_cpu { 16 } else { 128 }, device);
+        // More tensors take more registers, which smaller groups share out better.
+        let group = group_size(
+            if device.is_cpu {
+                16
+            } else if self.bindings.len() <= 3 {
+                256
+            } else {
+                128
+            },
+            device,
+        );
         let program = places
             .iter()
             .fold(self.program(&space, width, lanes), |program, side| program.define("SIDE_AXIS", side))
@@ -48,7 +55,20 @@ impl Operation {
         space.axes[along].length = length.div_ceil(width);
         let lines = space.elements();
         let launch = self.bind(Launch::new(program, "stencil", lines.div_ceil(group), group), &space);
-        let seconds = device.roofline(0.0, handicap * self.bytes());
         Plan::single(format!("line{width}"), launch.value(lines).value(length), seconds)
+    }
+
+    /// With constants fitted on Hopper.
+    fn stencil_seconds(&self, width: u64, has_vectors: bool, device: &Capabilities) -> f64 {
+        if device.is_cpu {
+            return device.roofline(0.0, self.bytes());
+        }
+        let leader = &self.bindings[0].tensor;
+        // Beyond these sizes, a vector takes accesses that interleave, and lone elements take too many registers.
+        let (waste, best_bytes) = if has_vectors { (1.0, VECTOR_BYTES) } else { (1.2, 2 * VECTOR_BYTES) };
+        let excess = (width * leader.data_type().size()).div_ceil(best_bytes).pow(2) - 1;
+        let memory = waste * (1.0 + 0.03 * excess as f64) * self.bytes() / device.bandwidth();
+        let instructions = leader.elements() as f64 * (22.0 + 110.0 / width as f64);
+        device.launch_seconds() + slowest_of([memory, 2.0 * instructions / device.flops()])
     }
 }
