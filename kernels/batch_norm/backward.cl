@@ -3,6 +3,7 @@
 
 #include "activation/values.cl"
 #include "batch_norm/normalize.cl"
+#include "elementwise/reduce/tally.cl"
 
 // The sums of dy and of dy * (x - mean).
 enum { SUM, MOMENT };
@@ -28,10 +29,10 @@ INLINE Values before_activation(const Call* call, Inputs inputs, const Values* c
     return activation_gradient(call, widen_dy(inputs.dy), normal, activate(call, normal));
 }
 
-INLINE void accumulate(const Call* call, Values* state, Inputs inputs, const Values* constants, Values count) {
+INLINE void accumulate(const Call* call, Place at, Inputs inputs, const Values* constants, Tally* state, float count) {
     Values dy = before_activation(call, inputs, constants);
-    state[SUM] += dy;
-    state[MOMENT] += dy * (widen_x(inputs.x) - constants[MEAN]);
+    state[SUM] += pooled_sum(at, dy);
+    state[MOMENT] += pooled_sum(at, dy * (widen_x(inputs.x) - constants[MEAN]));
 }
 
 INLINE void finish(const Call* call, Offsets set, const float* state, float count, float* constants, bool writes) {

@@ -1,10 +1,11 @@
 // Finds the statistics of x and, if there is a y, normalises and activates x with them.
 //
-// Nothing is ever squared but deviations: Welford's update within a work-item and Chan's between them. Both work
+// Nothing is ever squared but deviations: Chan's update joins each visit to a state, and states to each other. All is
 // relative to the set's first element, which keeps the running mean exact enough for data far from zero.
 
 #include "activation/values.cl"
 #include "batch_norm/normalize.cl"
+#include "elementwise/reduce/tally.cl"
 
 enum { SHIFTED_MEAN, SQUARES };
 // CENTRE is the first element until the mean is known.
@@ -19,16 +20,22 @@ INLINE Inputs fetch(const Call* call, Place at) { return fetch_x(call, at); }
 
 INLINE void prepare(const Call* call, Offsets set, float* constants) { constants[CENTRE] = read_x(call, set); }
 
-INLINE void accumulate(const Call* call, Values* state, Inputs inputs, const Values* constants, Values count) {
-    Values shifted = widen_x(inputs) - constants[CENTRE], deviation = shifted - state[SHIFTED_MEAN];
-    state[SHIFTED_MEAN] += deviation * (1.0f / count);
-    state[SQUARES] += deviation * (shifted - state[SHIFTED_MEAN]);
+#define JOIN(T, state, count, mean, squares, added)                            \
+    const float weight = (added) / fmax((count) + (added), 1.0f);              \
+    const T gap = (mean) - state[SHIFTED_MEAN];                                \
+    state[SHIFTED_MEAN] += gap * weight;                                       \
+    state[SQUARES] = (state[SQUARES] + (squares)) + gap * (gap * ((count) * weight))
+
+INLINE void accumulate(const Call* call, Place at, Inputs inputs, const Values* constants, Tally* state, float count) {
+    const Values shifted = widen_x(inputs) - constants[CENTRE];
+    const Tally mean = pooled_sum(at, shifted) * (1.0f / pooled_count(at));
+    // Only the negative zero leaves every float as it is, so that its addition is compiled away.
+    const Tally squares = POOLS_LANES ? pooled_sum(at, (shifted - mean) * (shifted - mean)) : -0.0f;
+    JOIN(Tally, state, count, mean, squares, pooled_count(at));
 }
 
 INLINE void merge(float* state, float count, const float* other, float other_count) {
-    float gap = other[SHIFTED_MEAN] - state[SHIFTED_MEAN], step = gap * (other_count / fmax(count + other_count, 1.0f));
-    state[SHIFTED_MEAN] += step;
-    state[SQUARES] += other[SQUARES] + gap * count * step;
+    JOIN(float, state, count, other[SHIFTED_MEAN], other[SQUARES], other_count);
 }
 
 INLINE void finish(const Call* call, Offsets set, const float* state, float count, float* constants, bool writes) {

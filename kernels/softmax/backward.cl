@@ -11,8 +11,8 @@ INLINE Inputs fetch(const Call* call, Place at) { return (Inputs){fetch_y(call, 
 
 INLINE void prepare(const Call* call, Offsets set, float* constants) {}
 
-INLINE void accumulate(const Call* call, Values* sum, Inputs inputs, const Values* constants, Values count) {
-    *sum += LOGARITHM ? widen_dy(inputs.dy) : widen_y(inputs.y) * widen_dy(inputs.dy);
+INLINE void accumulate(const Call* call, Place at, Inputs inputs, const Values* constants, Tally* sum, float count) {
+    *sum += pooled_sum(at, LOGARITHM ? widen_dy(inputs.dy) : widen_y(inputs.y) * widen_dy(inputs.dy));
 }
 
 INLINE void finish(const Call* call, Offsets set, const float* sum, float count, float* constants, bool writes) {
@@ -21,7 +21,7 @@ INLINE void finish(const Call* call, Offsets set, const float* sum, float count,
 
 INLINE void apply(const Call* call, Place at, Inputs inputs, const Values* sum) {
     Values y = widen_y(inputs.y), dy = widen_dy(inputs.dy);
-    blend_dx(call, at, LOGARITHM ? dy - EXP(Values, y) * *sum : y * (dy - *sum), call->alpha, call->beta);
+    blend_dx(call, at, LOGARITHM ? dy - exp_in_result(y) * *sum : y * (dy - *sum), call->alpha, call->beta);
 }
 
 #include "elementwise/reduce.cl"

@@ -1,9 +1,11 @@
 // Completes a reduction that only adds up `term` and blends the total into the tensor `sum`.
 
+#include "elementwise/reduce/tally.cl"
+
 INLINE void prepare(const Call* call, Offsets set, float* constants) {}
 
-INLINE void accumulate(const Call* call, Values* sum, Inputs inputs, const Values* constants, Values count) {
-    *sum += term(call, inputs);
+INLINE void accumulate(const Call* call, Place at, Inputs inputs, const Values* constants, Tally* sum, float count) {
+    *sum += pooled_sum(at, term(call, inputs));
 }
 
 INLINE void finish(const Call* call, Offsets set, const float* sum, float count, float* constants, bool writes) {

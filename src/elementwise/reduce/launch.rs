@@ -6,7 +6,7 @@ use super::teams::{ITEMS_PER_UNIT, Teams};
 use super::{STAGED_BYTES, Walk};
 use crate::elementwise::operation::Lanes;
 use crate::elementwise::{VECTOR_BYTES, group_size};
-use crate::runtime::{Launch, Plan, Program, UNIT_REGISTERS};
+use crate::runtime::{Divisor, Launch, Plan, Program, UNIT_REGISTERS};
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -14,16 +14,19 @@ struct Division {
     sets: u64,
     columns: u64,
     visits: u64,
-    part_visits: u64,
+    part_step: u64,
+    part_span: u64,
+    batch_step: u64,
     row_length: u64,
-    blocks: u32,
+    blocks: Divisor,
     parts: u32,
     team_bits: u32,
     merge_bits: u32,
+    staged_rounds: u64,
 }
 
 impl Walk<'_> {
-    fn program(&self, teams: Teams, merge_group: u64) -> Program {
+    fn program(&self, teams: Teams) -> Program {
         let lanes = |operand: usize| match self.space.axes[0].strides[operand] {
             _ if self.device.is_cpu => Lanes::AlongRow,
             0 => Lanes::Same,
@@ -40,10 +43,12 @@ impl Walk<'_> {
             .define("CONSTANTS", self.reduction.constants)
             .flag("APPLIES", self.reduction.applies)
             .flag("IN_COLUMNS", self.in_columns)
+            .flag("POOLS_LANES", !self.in_columns && !self.device.is_cpu)
             .flag("MASKED", self.masked_row.is_some())
             .flag("FOLDED", self.folded_row.is_some())
             .flag("STAGED", self.is_staged)
             .define("STAGED_CHUNKS", STAGED_BYTES / VECTOR_BYTES)
+            .define("STAGED_TEAM_BITS", if self.is_staged { teams.team.ilog2() } else { 0 })
             .within_registers(most_registers)
             .flag("IN_PARTS", self.is_in_parts(teams))
             .flag("SHUFFLES", self.device.nvidia.is_some())
@@ -51,34 +56,48 @@ impl Walk<'_> {
             .define("DEPTH", self.depth(teams))
             .define("SHELVES", teams.shelves)
             .define("GROUP", teams.group)
-            .define("MERGE_GROUP", merge_group)
+            .define("MERGE_GROUP", self.merge_group())
+    }
+
+    fn merge_team(&self, teams: Teams) -> u64 {
+        (teams.parts * self.folded_row.unwrap_or(1)).next_power_of_two().min(self.merge_group())
+    }
+
+    fn merge_group(&self) -> u64 {
+        group_size(if self.device.is_cpu { 64 } else { 256 }, self.device)
+    }
+
+    /// Into `parts`, which need not be those of `teams`.
+    fn division(&self, teams: Teams, parts: u64) -> Division {
+        let batch = self.depth(teams) * teams.team;
+        let part = self.visits.div_ceil(parts);
+        // On a GPU, parts take batches in turn, so that all of them together move through memory in order.
+        let [part_step, part_span, batch_step] =
+            if self.device.is_cpu { [part, part, batch] } else { [batch, self.visits, parts * batch] };
+        Division {
+            sets: self.sets / self.folded_row.unwrap_or(1),
+            columns: self.sets,
+            visits: self.visits,
+            part_step,
+            part_span,
+            batch_step,
+            row_length: self.space.axes[0].length,
+            blocks: Divisor::new(self.blocks(teams)),
+            parts: parts as u32,
+            team_bits: teams.team.ilog2(),
+            merge_bits: self.merge_team(teams).ilog2(),
+            staged_rounds: self.staged_rounds(),
+        }
     }
 
     pub(super) fn plan(&self, teams: Teams) -> Plan {
         let Teams { group, team, parts, shelves } = teams;
-        let part_visits = self.visits.div_ceil(parts).next_multiple_of(team);
-        let (parts, blocks) = (self.visits.div_ceil(part_visits), self.blocks(teams));
-        let teams = Teams { parts, ..teams };
-        let merge_group = group_size(if self.device.is_cpu { 64 } else { 256 }, self.device);
-        let fold = self.folded_row.unwrap_or(1);
-        let (sets, merged_parts) = (self.sets / fold, parts * fold);
-        let merge_team = merged_parts.next_power_of_two().min(merge_group);
-        let division = Division {
-            sets,
-            columns: self.sets,
-            visits: self.visits,
-            part_visits,
-            row_length: self.space.axes[0].length,
-            blocks: blocks as u32,
-            parts: merged_parts as u32,
-            team_bits: team.ilog2(),
-            merge_bits: merge_team.ilog2(),
-        };
-        let program = self.program(teams, merge_group);
+        let (program, blocks) = (self.program(teams), self.blocks(teams));
         let mut space = self.space.clone();
         space.axes[0].length = self.masked_row.unwrap_or(space.axes[0].length);
-        let launch = |kernel, groups, group| {
-            self.operation.bind(Launch::new(program.clone(), kernel, groups, group), &space).value(division)
+        let launch = |kernel, groups, group, parts| {
+            let launch = Launch::new(program.clone(), kernel, groups, group);
+            self.operation.bind(launch, &space).value(self.division(teams, parts))
         };
 
         let suffix = if self.folded_row.is_some() {
@@ -92,18 +111,22 @@ impl Walk<'_> {
         };
         let mut plan = Plan::new(format!("group{group}-team{team}-parts{parts}{suffix}"));
         if !self.is_in_parts(teams) {
-            plan.launches.push(launch(if self.is_staged { "reduce_staged" } else { "reduce_whole" }, blocks, group));
+            let kernel = if self.is_staged { "reduce_staged" } else { "reduce_whole" };
+            plan.launches.push(launch(kernel, blocks, group, 1));
         } else {
             let partials = plan.reserve(4 * self.sets * (1 + self.reduction.state) * parts);
-            let results = plan.reserve(4 * sets * self.reduction.constants);
+            let results = plan.reserve(4 * self.sets * self.reduction.constants);
+            let merging_items = self.sets / self.folded_row.unwrap_or(1) * self.merge_team(teams);
+            // Groups that last for one batch keep a GPU's memory the busiest.
+            let batches = self.visits.div_ceil(self.depth(teams) * team);
+            let applied_parts = if self.device.is_cpu { parts } else { batches };
             let stages = [
-                ("reduce_parts", blocks * parts, group),
-                ("merge_parts", (sets * merge_team).div_ceil(merge_group), merge_group),
-                ("apply_parts", blocks * parts, group),
+                launch("reduce_parts", blocks * parts, group, parts),
+                launch("merge_parts", merging_items.div_ceil(self.merge_group()), self.merge_group(), parts),
+                launch("apply_parts", blocks * applied_parts, group, applied_parts),
             ];
-            for (kernel, groups, group) in stages.into_iter().take(2 + usize::from(self.reduction.applies)) {
-                plan.launches.push(launch(kernel, groups, group).buffer(partials).buffer(results));
-            }
+            let stages = stages.into_iter().take(2 + usize::from(self.reduction.applies));
+            plan.launches.extend(stages.map(|launch| launch.buffer(partials).buffer(results)));
         }
         // A short kernel takes longer to enqueue than to run, so each further launch costs more than the first.
         let launches = 1.0 + 2.0 * (plan.launches.len() - 1) as f64;

@@ -31,6 +31,13 @@ pub struct Reduction {
     pub can_stage: bool,
 }
 
+impl Reduction {
+    /// On a GPU. Every lane has a state and constants of its own, and two inputs leave fewer registers for them.
+    fn widest_in_columns(self) -> u64 {
+        8 / self.inputs
+    }
+}
+
 /// A reduction laid out for one device.
 #[derive(Clone)]
 struct Walk<'a> {
@@ -103,7 +110,11 @@ impl<'a> Walk<'a> {
         let can_mask = operation.has_rows_alike(&space) && leader.span().is_multiple_of(widest);
         let is_masked = can_mask && !device.is_cpu && !in_columns && 2 * aligned < widest && row >= 2 * widest;
         let masked_row = is_masked.then(|| (row + widest - aligned).div_ceil(widest));
-        let width = if is_masked { widest } else { aligned };
+        let width = match () {
+            _ if is_masked => widest,
+            _ if in_columns && !device.is_cpu => aligned.min(reduction.widest_in_columns()),
+            _ => aligned,
+        };
         let visits = if in_columns { set_size } else { set_size / row * masked_row.unwrap_or(row / width) };
         let (sets, folded_row) = (set_count, None);
         Self {
@@ -135,7 +146,7 @@ impl<'a> Walk<'a> {
             || Self {
                 space: Space { axes: vec![row.clone(), sets.clone(), rows.clone()] },
                 in_columns: true,
-                width,
+                width: width.min(self.reduction.widest_in_columns()),
                 masked_row: None,
                 folded_row: Some(row.length),
                 sets: columns,

@@ -9,6 +9,9 @@ const LONGEST_RUN: u64 = 256;
 /// Bytes of registers in which a work-item's loads may wait.
 const BATCH_BYTES: u64 = 64;
 
+/// Staged elements that are visited with no test between them.
+const STAGED_DEPTH: u64 = 4;
+
 /// More would take the first-level cache that loads in flight need.
 const SHELVES: u64 = 2;
 
@@ -41,8 +44,10 @@ impl Walk<'_> {
 
     /// The most visits whose loads are issued together.
     fn deepest(&self) -> u64 {
-        if self.device.is_cpu || self.is_staged {
+        if self.device.is_cpu {
             1
+        } else if self.is_staged {
+            STAGED_DEPTH
         } else {
             BATCH_BYTES / self.vector_bytes().max(4) / self.reduction.inputs.min(2)
         }
@@ -58,7 +63,12 @@ impl Walk<'_> {
     }
 
     pub(super) fn blocks(&self, teams: Teams) -> u64 {
-        (self.sets / self.sets_per_item()).div_ceil(teams.group / teams.team)
+        (self.sets / self.sets_per_item()).div_ceil(teams.group / teams.team * self.staged_rounds())
+    }
+
+    /// The shortest sets fill a work-item's share of local memory only if it takes several.
+    pub(super) fn staged_rounds(&self) -> u64 {
+        if self.is_staged { (STAGED_BYTES / (self.visits * self.vector_bytes())).max(1) } else { 1 }
     }
 
     pub(super) fn staged_teams(&self) -> Teams {
@@ -92,8 +102,7 @@ impl Walk<'_> {
         }
         let team = team_for(self.deepest(), usual / teams_over(256));
         let whole = Teams { group: usual, team, parts: 1, shelves: 0 };
-        // With two inputs, registers leave fewer groups resident, and a single wave would have a long tail.
-        for waves in [1, 2, 4].map(|waves| waves * self.reduction.inputs) {
+        for waves in [1, 2, 4] {
             let groups = waves * self.device.compute_units * ITEMS_PER_UNIT / usual;
             let parts = (groups / self.blocks(whole)).min(self.visits / (team * self.deepest()));
             choices.push(Teams { parts: parts.max(self.visits.div_ceil(team * LONGEST_RUN)), ..whole });

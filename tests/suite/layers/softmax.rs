@@ -31,7 +31,10 @@ fn huge_and_masked_logits_in_place() {
 #[test]
 fn rows_that_straddle_vectors() {
     let form = Form { logarithm: false, per_position: true };
-    for (x, blend) in [(floats(&[152, 21]), [1.0, 0.0]), (floats(&[67, 101]).with_type(DataType::F16), [1.5, -0.25])] {
+    let halves = |lengths: [u64; 2]| floats(&lengths).with_type(DataType::F16);
+    for (x, blend) in
+        [(floats(&[152, 21]), [1.0, 0.0]), (halves([67, 101]), [1.5, -0.25]), (halves([901, 5]), [2.0, 0.0])]
+    {
         for problem in [Softmax::forward(form, &x, &x), Softmax::backward(form, [&x; 3])].map(Result::unwrap) {
             let plans = candidates(&problem, &gpu(), &Request::default()).unwrap();
             for is_staged in [false, true] {

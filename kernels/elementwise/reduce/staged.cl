@@ -34,17 +34,23 @@ INLINE void copy_out(global uchar* to, local const Chunk* from, uint bytes) {
 kernel GROUP_SIZE(GROUP) void reduce_staged(CALL_PARAMETERS, Division division) {
     local float board[BOARD_SIZE];
     local Chunk copies[OPERAND_COUNT][STAGED_CHUNKS * GROUP];
-    const uint teams = GROUP >> division.team_bits;
-    const Index first_set = (Index)get_group_id(0) * teams, first = first_set * (Index)division.visits;
-    division.columns = min((Index)teams, (Index)division.sets - first_set);
+    division.team_bits = STAGED_TEAM_BITS, division.batch_step = DEPTH << STAGED_TEAM_BITS;
+    const uint rounds = STAGED_TEAM_BITS ? 1 : division.staged_rounds, sets = (GROUP >> STAGED_TEAM_BITS) * rounds;
+    const Index first_set = (Index)get_group_id(0) * sets, first = first_set * (Index)division.visits;
+    division.columns = min((Index)sets, (Index)division.sets - first_set);
     const uint elements = division.columns * division.visits;
 
     OPERANDS(COPY_IN)
     barrier(CLK_LOCAL_MEM_FENCE);
-    // Saves a multiplication in every access.
-    UNROLL for (int slot = 0; slot < OPERAND_COUNT; slot++) space.axis[0].stride[slot] = 1;
+    // What the compiler knows turns most addresses into constant offsets.
+    UNROLL for (int slot = 0; slot < OPERAND_COUNT; slot++) space.axis[0].stride[slot] = 1, space.axis[1].stride[slot] = division.visits;
     const Call call = {&space OPERANDS(COPY_VALUE) SCALARS(SCALAR_VALUE)};
-    reduce_group(&call, &division, 0, board, 0);
+    Call overwriting = call;
+    overwriting.beta = 0;
+    NO_UNROLL for (uint round = 0; round < rounds; round++) {
+        if (beta == 0) reduce_group(&overwriting, &division, round, board, 0);
+        else reduce_group(&call, &division, round, board, 0);
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
     OPERANDS(COPY_OUT)
 }

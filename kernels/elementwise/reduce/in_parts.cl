@@ -1,0 +1,86 @@
+// Reduces sets that are too few or too long for a work-group each: `reduce_parts`, `merge_parts`, then `apply_parts`.
+//
+// Where short rows of all sets lie end to end, each of their cells can start a column instead, and the columns of a
+// set count as more parts of it (FOLDED).
+
+// `partials` is [1 + STATE][column][part], with the counts first. `results` is [CONSTANTS][column].
+#define PART_PARAMETERS CALL_PARAMETERS, Division division, BUFFER(partials), BUFFER(results)
+#define PARTIAL(i, index) OPEN(float, partials)[(i) * division.columns * division.parts + (index)]
+
+#define HAND_IN(column, summary)                                                                  \
+    PARTIAL(0, (ulong)(column) * division.parts + share.part) = (summary).count;                  \
+    EACH_STATE(i) PARTIAL(1 + i, (ulong)(column) * division.parts + share.part) = (summary).states[0][i]
+
+// Adds the state of one set to a summary's first.
+INLINE void absorb(Summary* total, const float* state, float count) {
+    merge(total->states[0], total->count, state, count);
+    total->count += count;
+}
+
+kernel GROUP_SIZE(GROUP) void reduce_parts(PART_PARAMETERS) {
+    local float board[BOARD_SIZE];
+    const Call call = CALL_VALUES;
+    const Share share = share_of(&call, division, get_group_id(0));
+    Progress progress = {{{0}}};
+    condense(&call, share, &progress, 0);
+#if IN_COLUMNS
+    // Nobody needs the totals back, so one work-item merges each column.
+    post(&progress.own, SETS_PER_ITEM, board, GROUP);
+    for (uint slot = get_local_id(0); slot < share.team_step * SETS_PER_ITEM; slot += GROUP) {
+        const uint team = slot & (share.team_step - 1), set = slot / share.team_step;
+        const Index column = share.group_set + team * SETS_PER_ITEM + set;
+        Summary total = {{START}, 0};
+        _Pragma("unroll 4") for (uint member = team; member < GROUP; member += share.team_step) {
+            float state[STATE];
+            EACH_STATE(i) state[i] = board[ON_BOARD(set, i, GROUP) + member];
+            absorb(&total, state, board[member]);
+        }
+        if (column < (Index)division.columns) { HAND_IN(column, total); }
+    }
+#else
+    if (GROUP > 1) merge_team(&progress.own, 1, share.team, 1, board, GROUP);
+    if (share.leads) { HAND_IN(share.set, progress.own); }
+#endif
+}
+
+kernel GROUP_SIZE(MERGE_GROUP) void merge_parts(PART_PARAMETERS) {
+    local float board[(1 + STATE) * MERGE_GROUP];
+    const Call call = CALL_VALUES;
+    const uint team = 1 << division.merge_bits, member = get_local_id(0) & (team - 1);
+    const uint columns = FOLDED ? division.row_length : 1, parts = columns * division.parts;
+    const Index wanted = get_global_id(0) >> division.merge_bits, set = min(wanted, (Index)division.sets - 1);
+    const Offsets origin = locate(&space, SET_AXES, set);
+    float constants[CONSTANTS] = {0};
+    prepare(&call, origin, constants);
+
+    Summary total = {{START}, 0};
+    _Pragma("unroll 4") for (uint part = member; part < parts; part += team) {
+        float state[STATE];
+        EACH_STATE(i) state[i] = PARTIAL(1 + i, (ulong)set * parts + part);
+        absorb(&total, state, PARTIAL(0, (ulong)set * parts + part));
+    }
+    merge_team(&total, 1, team, 1, board, MERGE_GROUP);
+    if (member >= columns || wanted != set) return;
+    finish(&call, origin, total.states[0], total.count, constants, member == 0);
+    for (uint column = member; column < columns * APPLIES; column += team)
+        EACH_CONSTANT(i) OPEN(float, results)[i * division.columns + set * columns + column] = constants[i];
+}
+
+#if APPLIES
+// It has parts of its own, and starts with the last, which the cache may still hold.
+kernel GROUP_SIZE(GROUP) void apply_parts(PART_PARAMETERS) {
+    const Call call = CALL_VALUES;
+    const Share share = share_of(&call, division, get_num_groups(0) - 1 - get_group_id(0));
+    if (share.first >= share.end) return;
+    Progress progress = {{{0}}};
+    EACH_CONSTANT(i) {
+        global const float* results = OPEN(float, results) + i * division.columns + share.set;
+        const Lanes each = {IN_COLUMNS ? LOAD_STORED(f32, WIDTH, results) : (Values)*results};
+        EACH_SET(set) progress.constants[set][i] = each.lane[set];
+    }
+    progress.after_batch = share.first;
+    do progress.after_batch += share.batch_step;
+    while (progress.after_batch < share.end);
+    apply_all(&call, share, &progress, false, 0);
+}
+#endif

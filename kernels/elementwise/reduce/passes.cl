@@ -1,0 +1,135 @@
+// A work-item's two passes over its share.
+
+#include "elementwise/reduce/team.cl"
+
+#define EACH_CONSTANT(i) UNROLL for (int i = 0; i < CONSTANTS; i++)
+#define EACH_TURN(turn) UNROLL for (int turn = 0; turn < DEPTH; turn++)
+
+typedef struct {
+    float constants[SETS_PER_ITEM][CONSTANTS];
+    Summary own;
+    // Those of the last batch, and the first visit after it.
+    Inputs inputs[DEPTH];
+    Index after_batch;
+} Progress;
+
+INLINE Place whole(Place at) { return (Place){at.first, 0, WIDTH}; }
+INLINE bool is_whole(Place at) { return at.lanes == WIDTH && at.skipped == 0; }
+
+// DEPTH visits, of which the first always exists.
+typedef struct {
+    Index first;
+    // Whether all are known to exist.
+    bool is_full;
+} Batch;
+
+// Testing each visit costs much where it is a single element, so STAGED has code for full batches.
+#define WITH_BATCH(visit, statement)                                  \
+    if (STAGED && (visit) + (DEPTH - 1) * share.team < share.end) {   \
+        const Batch batch = {visit, true};                            \
+        statement;                                                    \
+    } else {                                                          \
+        const Batch batch = {visit, false};                           \
+        statement;                                                    \
+    }
+
+#define EACH_VISIT(turn) \
+    EACH_TURN(turn) if (turn == 0 || batch.is_full || batch.first + turn * share.team < share.end)
+
+INLINE Place visited(const Call* call, Share share, Batch batch, int turn) {
+    return place_of(call, share, batch.first + turn * share.team);
+}
+
+// All loads are in flight before the first is used.
+INLINE void fetch_batch(const Call* call, Share share, Batch batch, Inputs* inputs) {
+    EACH_VISIT(turn) inputs[turn] = fetch(call, whole(visited(call, share, batch, turn)));
+}
+
+// Where a visit of one of the first SHELVES batches waits.
+INLINE uint shelf_index(Share share, Index visit, int turn) {
+    return (((uint)(visit - share.first) >> share.team_bits) + turn) * GROUP + (uint)get_local_id(0);
+}
+
+INLINE bool is_shelved(Share share, Index visit) {
+    return SHELVES > 0 && visit - share.first < SHELVES * DEPTH * share.team;
+}
+
+INLINE void spread(const Progress* progress, Values* vectors) {
+    EACH_CONSTANT(i) {
+        Lanes lanes;
+        UNROLL for (int lane = 0; lane < WIDTH; lane++) lanes.lane[lane] = progress->constants[lane % SETS_PER_ITEM][i];
+        vectors[i] = lanes.vector;
+    }
+}
+
+// Turns tallies into one state for each set.
+INLINE void summarise(const Tally* state, float count, Summary* summary) {
+    float lanes[WIDTH][STATE];
+    EACH_STATE(i) {
+        Lanes vector = {(Values)state[i]};
+        UNROLL for (int lane = 0; lane < WIDTH; lane++) lanes[lane][i] = vector.lane[lane];
+    }
+    UNROLL for (int left = POOLS_LANES ? 0 : WIDTH / 2; left >= SETS_PER_ITEM; left /= 2, count *= 2) {
+        UNROLL for (int lane = 0; lane < left; lane++) merge(lanes[lane], count, lanes[lane + left], count);
+    }
+    EACH_SET(set) EACH_STATE(i) summary->states[set][i] = lanes[set][i];
+    summary->count = count;
+}
+
+typedef struct {
+    Tally state[STATE];
+    float count;
+} Tallies;
+
+INLINE void tally_batch(const Call* call, Share share, Batch batch, const Values* constants, Inputs* inputs, Tallies* tallies,
+                        local Inputs* shelves) {
+    fetch_batch(call, share, batch, inputs);
+    EACH_VISIT(turn) {
+        const Place at = visited(call, share, batch, turn);
+        if (is_whole(at)) accumulate(call, whole(at), inputs[turn], constants, tallies->state, tallies->count);
+        else if (at.lanes > 0) accumulate(call, at, inputs[turn], constants, tallies->state, tallies->count);
+        tallies->count += pooled_count(at);
+        if (is_shelved(share, batch.first)) shelves[shelf_index(share, batch.first, turn)] = inputs[turn];
+    }
+}
+
+INLINE void condense(const Call* call, Share share, Progress* progress, local Inputs* shelves) {
+    Values constants[CONSTANTS];
+    EACH_SET(set) prepare(call, set_origin(call, share, set), progress->constants[set]);
+    spread(progress, constants);
+    const float start[STATE] = START;
+    Tallies tallies = {.count = 0};
+    EACH_STATE(i) tallies.state[i] = start[i];
+
+    Index visit = share.first;
+    NO_UNROLL for (; visit < share.end; visit += share.batch_step) {
+        WITH_BATCH(visit, tally_batch(call, share, batch, constants, progress->inputs, &tallies, shelves))
+    }
+    progress->after_batch = visit;
+    summarise(tallies.state, tallies.count, &progress->own);
+}
+
+#if APPLIES
+INLINE void apply_batch(const Call* call, Share share, Batch batch, const Values* constants, Inputs* inputs, bool holds_inputs,
+                        local Inputs* shelves) {
+    if (!holds_inputs && is_shelved(share, batch.first)) {
+        EACH_TURN(turn) inputs[turn] = shelves[shelf_index(share, batch.first, turn)];
+    } else if (!holds_inputs) {
+        fetch_batch(call, share, batch, inputs);
+    }
+    EACH_VISIT(turn) {
+        const Place at = visited(call, share, batch, turn);
+        if (at.lanes > 0) apply(call, at, inputs[turn], constants);
+    }
+}
+
+// Walks backwards, because what was read last is the likeliest to be at hand.
+INLINE void apply_all(const Call* call, Share share, Progress* progress, bool holds_inputs, local Inputs* shelves) {
+    Values constants[CONSTANTS];
+    spread(progress, constants);
+    NO_UNROLL for (Index visit = progress->after_batch; visit > share.first; holds_inputs = false) {
+        visit -= share.batch_step;
+        WITH_BATCH(visit, apply_batch(call, share, batch, constants, progress->inputs, holds_inputs, shelves))
+    }
+}
+#endif

@@ -1,0 +1,87 @@
+// Which vectors of which sets a work-item visits.
+
+#include "elementwise/operands.cl"
+
+// The axes of the sets, and those within a set. The vectors lie along axis 0.
+#if IN_COLUMNS
+#define SET_AXES FOLDED, INNER_RANK
+#define MEMBER_AXES INNER_RANK, RANK
+#define SETS_PER_ITEM WIDTH
+#else
+#define SET_AXES INNER_RANK, RANK
+#define MEMBER_AXES 0, INNER_RANK
+#define SETS_PER_ITEM 1
+#endif
+
+#define EACH_SET(set) UNROLL for (int set = 0; set < SETS_PER_ITEM; set++)
+
+typedef struct {
+    // With FOLDED, a share's set is one of these columns. Otherwise the two are equal.
+    ulong sets, columns;
+    // The vectors of a set.
+    ulong visits;
+    // From the start of one part to the next, to its own end, and from one of its batches to the next.
+    ulong part_step, part_span, batch_step;
+    // With MASKED, the length of axis 0 in the space counts vectors, and this counts elements.
+    ulong row_length;
+    // Work-groups that cover all sets once.
+    Divisor blocks;
+    uint parts;
+    // The base-2 logarithms of a team's size, and of the size of a team in `merge_parts`.
+    uint team_bits, merge_bits;
+    // With STAGED, the sets that a team of one takes one after another.
+    ulong staged_rounds;
+} Division;
+
+typedef struct {
+    // The first of the work-item's sets, and of its group's.
+    Index set, group_set;
+    Offsets origin;
+    Index first, end, batch_step, row_length;
+    uint team, team_bits, team_step, part;
+    bool leads;
+} Share;
+
+INLINE Share share_of(const Call* call, Division division, uint group) {
+    uint item = get_local_id(0), team = 1 << division.team_bits, teams = GROUP >> division.team_bits;
+    uint part = IN_PARTS ? group : 0, block = IN_PARTS ? take_digit(&part, division.blocks) : group;
+    uint member = IN_COLUMNS ? item / teams : item & (team - 1);
+    uint own_team = IN_COLUMNS ? item & (teams - 1) : item >> division.team_bits;
+    Index group_set = (Index)block * teams * SETS_PER_ITEM, set = group_set + own_team * SETS_PER_ITEM;
+    Index begin = part * (Index)division.part_step;
+    // A team without a set visits nothing, but must reach the barriers.
+    bool has_set = set < (Index)division.columns;
+    Share share = {has_set ? set : 0, group_set};
+    share.origin = FOLDED ? locate(call->space, 0, INNER_RANK, share.set) : locate(call->space, SET_AXES, share.set);
+    share.first = begin + member;
+    share.end = has_set ? min(begin + (Index)division.part_span, (Index)division.visits) : 0;
+    share.batch_step = division.batch_step;
+    share.row_length = division.row_length;
+    share.team = team;
+    share.team_bits = division.team_bits;
+    share.team_step = IN_COLUMNS ? teams : 1;
+    share.part = part;
+    share.leads = has_set && member == 0;
+    return share;
+}
+
+INLINE Offsets set_origin(const Call* call, Share share, int set) {
+    if (!FOLDED) return advance(share.origin, call->space, 0, 1, set);
+    Index column = share.set + set;
+    take_coordinate(&column, &call->space->axis[0]);
+    return locate(call->space, SET_AXES, column);
+}
+
+INLINE Place place_of(const Call* call, Share share, Index visit) {
+#if MASKED
+    Index position = (INNER_RANK > 1 ? take_coordinate(&visit, &call->space->axis[0]) : visit) * WIDTH;
+    Offsets row = advance(share.origin, call->space, 1, INNER_RANK, visit);
+    Index head = row.offset[0] % WIDTH, end = head + share.row_length;
+    // A row may need one vector fewer than others. Its last visit then has no lanes, and rereads the row's start.
+    Index lanes = min(end - min(position, end), (Index)WIDTH);
+    Place at = {advance(row, call->space, 0, 1, (lanes ? position : 0) - head), 0, lanes, position ? 0 : head};
+#else
+    Place at = {advance(share.origin, call->space, MEMBER_AXES, visit * (WIDTH / SETS_PER_ITEM)), 0, WIDTH};
+#endif
+    return at;
+}

@@ -1,0 +1,69 @@
+// Merges the states of the work-items that share a set.
+
+#include "elementwise/reduce/share.cl"
+
+#define EACH_STATE(i) UNROLL for (int i = 0; i < STATE; i++)
+
+#ifndef MERGES
+#define START {0}
+INLINE void merge(float* state, float count, const float* other, float other_count) {
+    EACH_STATE(i) state[i] += other[i];
+}
+#endif
+
+typedef struct {
+    float states[SETS_PER_ITEM][STATE];
+    float count;
+} Summary;
+
+// The board holds a summary for each work-item of a group: all counts, and then each float of each state.
+#define BOARD_SIZE ((1 + SETS_PER_ITEM * STATE) * GROUP)
+#define ON_BOARD(set, i, group) ((1 + (set) * STATE + (i)) * (group))
+
+#define EACH_MERGED(set) EACH_SET(set) if (set < sets)
+
+INLINE void post(const Summary* own, int sets, local float* board, uint group) {
+    board += get_local_id(0);
+    *board = own->count;
+    EACH_MERGED(set) EACH_STATE(i) board[ON_BOARD(set, i, group)] = own->states[set][i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+#if SHUFFLES
+INLINE float from_warp_partner(float value, uint distance) {
+    __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(distance));
+    return value;
+}
+#endif
+
+// Leaves the team's total with every member.
+INLINE void merge_team(Summary* own, int sets, uint team, uint step, local float* board, uint group) {
+    uint item = get_local_id(0);
+    for (uint distance = step; distance < step * team; distance *= 2) {
+        float others[SETS_PER_ITEM][STATE], other_count;
+#if SHUFFLES
+        if (distance < 32) {
+            other_count = from_warp_partner(own->count, distance);
+            EACH_MERGED(set) EACH_STATE(i) others[set][i] = from_warp_partner(own->states[set][i], distance);
+        } else
+#endif
+        {
+            post(own, sets, board, group);
+            local const float* partner = board + (item ^ distance);
+            other_count = *partner;
+            EACH_MERGED(set) EACH_STATE(i) others[set][i] = partner[ON_BOARD(set, i, group)];
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        // Partners merge in the same order, so that they agree to the last bit.
+        bool is_upper = item & distance;
+        EACH_MERGED(set) {
+            float upper[STATE];
+            EACH_STATE(i) {
+                upper[i] = is_upper ? own->states[set][i] : others[set][i];
+                own->states[set][i] = is_upper ? others[set][i] : own->states[set][i];
+            }
+            merge(own->states[set], is_upper ? other_count : own->count, upper, is_upper ? own->count : other_count);
+        }
+        own->count += other_count;
+    }
+}
