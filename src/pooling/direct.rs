@@ -13,8 +13,8 @@ const DEEP: Menu = Menu {
     fixed: &[[1, 1, 1], [2, 1, 1], [2, 2, 1]],
     sliding: &[[1, 1, 1], [1, 2, 1], [1, 4, 1], [1, 2, 2], [1, 4, 2]],
 };
-// Rows that are read in aligned runs.
-const FLAT_RUNS: Menu = Menu::fixed(&[[1, 2, 1], [1, 4, 1], [1, 5, 1]]);
+// Rows that move in aligned runs. Other tiles gain too little to be worth their programs.
+const FLAT_RUNS: Menu = Menu::fixed(&[[1, 4, 1]]);
 const DEEP_RUNS: Menu = Menu { fixed: &[], sliding: &[[1, 1, 1]] };
 const CPU: Menu = Menu::fixed(&[[1, 1, 1], [2, 2, 2], [1, 4, 4]]);
 
@@ -41,9 +41,9 @@ impl Solver<Pooling> for Direct {
         let others = match () {
             // Fewer lanes leave registers for a larger tile.
             _ if widest >= 4 && !device.is_cpu => Tile::all(&shape, device, menu, widest / 2).ok(),
-            _ if run > 1 => {
-                Tile::in_runs(&shape, device, if shape.is_deep() { &DEEP_RUNS } else { &FLAT_RUNS }, run).ok()
-            }
+            _ if run > 1 && shape.is_deep() => Tile::in_runs(&shape, device, &DEEP_RUNS, run).ok(),
+            // Staging serves flat images as well as pairs would.
+            _ if run > 2 => Tile::in_runs(&shape, device, &FLAT_RUNS, run).ok(),
             _ => None,
         };
         if let Some(others) = others {
