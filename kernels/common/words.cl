@@ -43,6 +43,9 @@
 #define PACK(tag, n, v) RECAST(tag, n, stored, packed, v)
 #define UNPACK(tag, n, v) RECAST(tag, n, packed, stored, v)
 
+// Keeps an address in registers. Otherwise each guarded access works it out again.
+#define PIN_ADDRESS(pointer) __asm__ volatile("" : "+l"(pointer))
+
 #define LOAD_PACKED(tag, n, p) (*(global const PACKED(tag, n)*)(p))
 #undef LOAD_STORED
 #undef STORE_STORED
@@ -55,5 +58,6 @@
 #define PACK(tag, n, v) (v)
 #define UNPACK(tag, n, v) (v)
 #define LOAD_PACKED LOAD_STORED
+#define PIN_ADDRESS(pointer)
 
 #endif

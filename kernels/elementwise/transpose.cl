@@ -11,6 +11,9 @@
 //
 // Rows or columns too short for a vector may lie end to end. Vectors then run on from one into the next (READ_FLAT,
 // WRITE_FLAT), and `tile.row` or `tile.column` counts elements.
+//
+// Long rows or columns of lone elements are cut to FIXED_LINE (FIXED_WIDTH, FIXED_HEIGHT). Their positions are then
+// known at compile time.
 
 #include "common/words.cl"
 #include "elementwise/space.cl"
@@ -20,7 +23,7 @@
 
 typedef STORED(TYPE) Element;
 
-#define LANES_OF(width)                     \
+#define ELEMENTS_OF(width)                  \
     union {                                 \
         VECTOR(STORED(TYPE), width) vector; \
         Element lane[width];                \
@@ -42,17 +45,63 @@ INLINE void emit(global Element* to, VECTOR(STORED(TYPE), WRITE_WIDTH) stored, R
     STORE(TYPE, WRITE_WIDTH, to, values);
 }
 
+#if GROUP > 1
+
+#define READS (ELEMENTS / GROUP / READ_WIDTH)
+#define WRITES (ELEMENTS / GROUP / WRITE_WIDTH)
+
 // The position of one lane of an access: along its row or column, and which of them.
-INLINE uint2 position_of(uint access, uint lane, Divisor line, uint width, bool is_flat) {
+INLINE uint2 position_of(uint turn, uint lane, Divisor line, uint width, bool is_flat, bool is_fixed) {
+    const uint item = get_local_id(0) % GROUP, access = turn * GROUP + item;
+    if (is_fixed) return (uint2)(item % FIXED_LINE, item / FIXED_LINE + turn * (GROUP / FIXED_LINE));
     uint index = is_flat ? access * width + lane : access, along = take_digit(&index, line);
     return (uint2)(is_flat ? along : along * width + lane, index);
 }
 
-#define READ_AT(turn, lane) position_of((turn) * GROUP + item, lane, tile.row, READ_WIDTH, READ_FLAT)
-#define WRITE_AT(turn, lane) position_of((turn) * GROUP + item, lane, tile.column, WRITE_WIDTH, WRITE_FLAT).yx
+#define READ_AT(turn, lane) position_of(turn, lane, tile.row, READ_WIDTH, READ_FLAT, FIXED_WIDTH)
+#define WRITE_AT(turn, lane) position_of(turn, lane, tile.column, WRITE_WIDTH, WRITE_FLAT, FIXED_HEIGHT).yx
+
+INLINE bool is_inside(uint2 at, uint2 extent) { return at.x < extent.x && at.y < extent.y; }
+
+// An odd pitch keeps both directions off each other's banks.
+INLINE uint cell_at(Tile tile, uint2 at) { return at.y * (tile.width | 1) + at.x; }
+
+// All loads are in flight before the first is used.
+INLINE void read_tile(Tile tile, uint2 extent, global const Element* from, Index step_x, Index step_y, local CELL* cells) {
+    PIN_ADDRESS(from);
+    PACKED(TYPE, READ_WIDTH) loaded[READS];
+    UNROLL for (uint turn = 0; turn < READS; turn++) {
+        const uint2 at = READ_AT(turn, 0);
+        if (FIXED_WIDTH) loaded[turn] = 0;
+        if (is_inside(at, extent)) loaded[turn] = LOAD_PACKED(TYPE, READ_WIDTH, from + (at.x * step_x + at.y * step_y));
+    }
+    UNROLL for (uint turn = 0; turn < READS; turn++) {
+        // Fixed positions all have a cell. Testing them again would make the compiler wait for a few loads at a time.
+        if (!FIXED_WIDTH && !is_inside(READ_AT(turn, 0), extent)) continue;
+        if (READ_FLAT && sizeof(CELL) == sizeof(Element) && tile.width % 2 == 1) {
+            // The cells lie as the elements do.
+            ((local PACKED(TYPE, READ_WIDTH)*)cells)[turn * GROUP + (uint)get_local_id(0)] = loaded[turn];
+            continue;
+        }
+        const ELEMENTS_OF(READ_WIDTH) read = {UNPACK(TYPE, READ_WIDTH, loaded[turn])};
+        UNROLL for (uint lane = 0; lane < READ_WIDTH; lane++) cells[cell_at(tile, READ_AT(turn, lane))] = read.lane[lane];
+    }
+}
+
+INLINE void write_turn(Tile tile, uint2 extent, uint turn, local const CELL* cells, global Element* to, Index step_x,
+                       Index step_y, REAL alpha, REAL beta) {
+    const uint2 at = WRITE_AT(turn, 0);
+    if (!is_inside(at, extent)) return;
+    ELEMENTS_OF(WRITE_WIDTH) stored;
+    UNROLL for (uint lane = 0; lane < WRITE_WIDTH; lane++) stored.lane[lane] = cells[cell_at(tile, WRITE_AT(turn, lane))];
+    emit(to + (at.x * step_x + at.y * step_y), stored.vector, alpha, beta);
+}
+
+#endif
 
 kernel GROUP_SIZE(GROUP) void transpose(Space space, BUFFER(from), BUFFER(to), REAL alpha, REAL beta, Tile tile,
                                         ulong width, ulong height) {
+    if (FIXED_WIDTH) tile.width = FIXED_LINE;
     Index index = get_group_id(0);
     Index left = take_coordinate(&index, &space.axis[0]) * tile.width;
     Index top = take_coordinate(&index, &space.axis[1]) * tile.height;
@@ -68,36 +117,15 @@ kernel GROUP_SIZE(GROUP) void transpose(Space space, BUFFER(from), BUFFER(to), R
     for (uint x = 0; x < columns; x++)
         for (uint y = 0; y < rows; y++) emit(to + x * to_x + y * to_y, from[x * from_x + y * from_y], alpha, beta);
 #else
-    // An odd pitch keeps both directions off each other's banks.
     local CELL cells[CELLS] __attribute__((aligned(16)));
-    uint pitch = tile.width | 1, item = get_local_id(0);
-
-    // All loads are in flight before the first is used.
-    PACKED(TYPE, READ_WIDTH) loaded[ELEMENTS / GROUP / READ_WIDTH];
-    UNROLL for (uint turn = 0; turn < ELEMENTS / GROUP / READ_WIDTH; turn++) {
-        uint2 at = READ_AT(turn, 0);
-        if (at.x < columns && at.y < rows)
-            loaded[turn] = LOAD_PACKED(TYPE, READ_WIDTH, from + (at.x * from_x + at.y * from_y));
-    }
-    UNROLL for (uint turn = 0; turn < ELEMENTS / GROUP / READ_WIDTH; turn++) {
-        if (READ_AT(turn, 0).x >= columns || READ_AT(turn, 0).y >= rows) continue;
-        if (READ_FLAT && sizeof(CELL) == sizeof(Element) && pitch == tile.width) {
-            ((local PACKED(TYPE, READ_WIDTH)*)cells)[turn * GROUP + item] = loaded[turn];
-            continue;
-        }
-        const LANES_OF(READ_WIDTH) read = {UNPACK(TYPE, READ_WIDTH, loaded[turn])};
-        UNROLL for (uint lane = 0; lane < READ_WIDTH; lane++)
-            cells[READ_AT(turn, lane).y * pitch + READ_AT(turn, lane).x] = read.lane[lane];
-    }
+    const uint2 extent = (uint2)(columns, rows);
+    PIN_ADDRESS(to);
+    read_tile(tile, extent, from, from_x, from_y, cells);
     barrier(CLK_LOCAL_MEM_FENCE);
-
-    UNROLL for (uint turn = 0; turn < ELEMENTS / GROUP / WRITE_WIDTH; turn++) {
-        uint2 at = WRITE_AT(turn, 0);
-        if (at.x >= columns || at.y >= rows) continue;
-        LANES_OF(WRITE_WIDTH) stored;
-        UNROLL for (uint lane = 0; lane < WRITE_WIDTH; lane++)
-            stored.lane[lane] = cells[WRITE_AT(turn, lane).y * pitch + WRITE_AT(turn, lane).x];
-        emit(to + (at.x * to_x + at.y * to_y), stored.vector, alpha, beta);
+    if (alpha == 1 && beta == 0) {
+        UNROLL for (uint turn = 0; turn < WRITES; turn++) write_turn(tile, extent, turn, cells, to, to_x, to_y, 1, 0);
+    } else {
+        NO_UNROLL for (uint turn = 0; turn < WRITES; turn++) write_turn(tile, extent, turn, cells, to, to_x, to_y, alpha, beta);
     }
 #endif
 }

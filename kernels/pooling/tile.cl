@@ -148,8 +148,8 @@ INLINE void clear_layer(Layer* layer) { EACH_SOURCE layer->at[m][x] = (Source){P
 
 #if RUN > 1
 
-// The sources that come before the first aligned run.
-#define LEAD (BACKWARD ? SIZE_x - 1 - PAD_x : PAD_x)
+// Where the aligned run that holds a row's first source starts.
+#define FIRST_RUN (-((BACKWARD ? PAD_x + 1 - SIZE_x : -PAD_x) & (RUN - 1)))
 
 // Reads the run that starts at source `x`, which may be negative, and keeps what the tile has of it.
 INLINE void read_run(Tile tile, global const stored_t* values, global const index_t* indices, int x, Source* row) {
@@ -163,7 +163,7 @@ INLINE void read_run(Tile tile, global const stored_t* values, global const inde
 
 #else
 
-#define LEAD 0
+#define FIRST_RUN 0
 
 INLINE void read_run(Tile tile, SPACE const stored_t* values, SPACE const index_t* indices, int x, Source* row) {
     row[x].values = READ(TYPE, values + x * tile.source_strides.x);
@@ -176,7 +176,9 @@ INLINE void read_run(Tile tile, SPACE const stored_t* values, SPACE const index_
 // Deep tiles of strided rows have no registers to spare for that.
 INLINE void prefetch_beyond(Tile tile, SPACE const stored_t* values, SPACE const index_t* indices, int m, int x) {
 #if NVIDIA_ARCH && SLIDING && (DENSE_ROWS || !DEEP)
-    if ((uint)(m - (SOURCES(MIDDLE) - STEPS(MIDDLE)) / 2) >= STEPS(MIDDLE) || (uint)(SOURCES(x) / 2 - x) >= RUN) return;
+    const bool is_own_row = (uint)(m - (SOURCES(MIDDLE) - STEPS(MIDDLE)) / 2) < STEPS(MIDDLE);
+    const bool holds_centre = (uint)(SOURCES(x) / 2 - x) < RUN;
+    if (!is_own_row || !holds_centre) return;
     __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(AT(values, CELL(1, 0, x), tile.source_strides)));
     if (IS_MAX && BACKWARD) __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(AT(indices, CELL(1, 0, x), tile.index_strides)));
 #endif
@@ -189,12 +191,11 @@ INLINE void read_layer(Geometry g, Tile tile, int o, bool has_next, Layer* layer
     EACH(m, SOURCES(MIDDLE)) {
         SPACE const stored_t* values = AT(tile.sources, CELL(o, m, 0), tile.source_strides);
         SPACE const index_t* indices = AT(tile.indices, CELL(o, m, 0), tile.index_strides);
-#if NVIDIA_ARCH && !STAGED && DENSE_ROWS
-        // Otherwise each guarded load works out its row's address again.
-        __asm__ volatile("" : "+l"(values));
-        if (IS_MAX && BACKWARD) __asm__ volatile("" : "+l"(indices));
+#if !STAGED && DENSE_ROWS
+        PIN_ADDRESS(values);
+        if (IS_MAX && BACKWARD) PIN_ADDRESS(indices);
 #endif
-        UNROLL for (int x = -(-LEAD & (RUN - 1)); x < SOURCES(x); x += RUN) {
+        UNROLL for (int x = FIRST_RUN; x < SOURCES(x); x += RUN) {
             bool exists = is_within((tile.first_source + CELL(o, m, x)) * is_checked, lengths);
             if (exists) read_run(tile, values, indices, x, layer->at[m]);
             if (exists && has_next) prefetch_beyond(tile, values, indices, m, x);

@@ -64,8 +64,17 @@ impl Operation {
         if width * height < SMALLEST_PLANE || !device.is_cpu && cells * cell_bytes > device.local_bytes {
             return None;
         }
-        let tile_width = cut(width, (elements / height).max(SIDE), read_width);
-        let tile_height = cut(height, (elements / tile_width).min(cells / (tile_width | 1)), write_width);
+        // Lone elements leave no time to work out where each lies, unless the kernel knows the length of their lines.
+        let can_fix = |length: u64, lines: u64| group >= SIDE && length >= 4 * SIDE && lines >= 3 * SIDE / 4;
+        let fixes_width = read_width == 1 && can_fix(width, height);
+        let fixes_height = write_width == 1 && can_fix(height, width) && !fixes_width;
+        let tile_width = match () {
+            _ if fixes_width => SIDE,
+            _ if fixes_height => cut(width, elements / SIDE, read_width),
+            _ => cut(width, (elements / height).max(SIDE), read_width),
+        };
+        let most_rows = (elements / tile_width).min(cells / (tile_width | 1));
+        let tile_height = if fixes_height { SIDE } else { cut(height, most_rows, write_width) };
         let program = self
             .program(&space, 1, |_| Lanes::Adjacent)
             .define("TYPE", data_type)
@@ -73,6 +82,9 @@ impl Operation {
             .define("CELLS", cells)
             .define("ELEMENTS", elements)
             .define("GROUP", group)
+            .define("FIXED_LINE", SIDE)
+            .flag("FIXED_WIDTH", fixes_width)
+            .flag("FIXED_HEIGHT", fixes_height)
             .flag("READ_FLAT", reads_flat)
             .flag("WRITE_FLAT", writes_flat)
             .define("READ_WIDTH", read_width)

@@ -197,7 +197,8 @@ fn aligned_rows_move_in_runs() {
             layer.lengths[2..].iter_mut().for_each(|length| *length = *length % 8 * 2 + 6);
             if layer.lengths.len() == 4 {
                 // Flat images need whole runs of four, in x and in y.
-                (layer.lengths[3], layer.windows[1].pad) = (layer.lengths[3] * 2, (size - 1) / 2 + pad / 4 * 2);
+                layer.lengths[3] *= 2;
+                layer.windows[1].pad = if size == 3 { 1 } else { pad };
             }
             (layer.layouts, layer.extra_outputs) = ([Layout::ChannelsFirst; 3], 0);
             let trial = trial(&layer, direction, [0.5, (pick % 2) as f64], pick as u64);

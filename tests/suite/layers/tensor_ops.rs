@@ -1,10 +1,11 @@
+use MIOpen::solver::{Request, candidates};
 use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::tensor_ops::{Combine, Fill, Operator, Sum, Transform};
 use MIOpen::verify::{Data, Trial};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::{any_lengths, any_pick, check};
+use super::{any_lengths, any_pick, check, gpu};
 use crate::common::*;
 
 fn any_type() -> impl Strategy<Value = DataType> {
@@ -14,6 +15,17 @@ fn any_type() -> impl Strategy<Value = DataType> {
 /// `lengths` with 1 wherever `mask` has a bit.
 fn collapsed(lengths: &[u64], mask: u8) -> Vec<u64> {
     lengths.iter().enumerate().map(|(axis, &length)| if mask >> axis & 1 == 1 { 1 } else { length }).collect()
+}
+
+#[test]
+fn transpositions_of_lines_that_hold_no_whole_vectors() {
+    let layouts = [Layout::ChannelsFirst, Layout::ChannelsLast];
+    let shapes = select(vec![[2, 72, 17, 19], [1, 49, 23, 23], [1, 301, 3, 21], [2, 3, 24, 20], [2, 6, 24, 20]]);
+    for_all(8, (shapes, any_type(), 0..2_usize, any_blend()), |(lengths, data_type, from, blend)| {
+        let [from, to] = [from, 1 - from].map(|it| layouts[it].tensor(data_type, &lengths));
+        let trial = Trial::new(Transform::new(&from, &to).unwrap(), &blend, Data::Uniform, 1);
+        check_plan(&trial, &candidates(&trial.problem, &gpu(), &Request::default()).unwrap()[0]);
+    });
 }
 
 #[test]
