@@ -30,7 +30,7 @@
 
 #else
 
-INLINE void reduce_group(const Call* call, const Division* division, uint group, local float* board, local Inputs* shelves) {
+INLINE void reduce_group(const Call* call, const Division* division, Index group, local float* board, local Inputs* shelves) {
     const Share share = share_of(call, *division, group);
     Progress progress = {{{0}}};
     condense(call, share, &progress, shelves);

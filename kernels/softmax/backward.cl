@@ -21,7 +21,7 @@ INLINE void finish(const Call* call, Offsets set, const float* sum, float count,
 
 INLINE void apply(const Call* call, Place at, Inputs inputs, const Values* sum) {
     Values y = widen_y(inputs.y), dy = widen_dy(inputs.dy);
-    blend_dx(call, at, LOGARITHM ? dy - exp_in_result(y) * *sum : y * (dy - *sum), call->alpha, call->beta);
+    blend_dx(call, at, LOGARITHM ? dy - EXP(Values, y) * *sum : y * (dy - *sum), call->alpha, call->beta);
 }
 
 #include "elementwise/reduce.cl"

@@ -1,7 +1,7 @@
-// Exponentials, for a T of float or Values.
+// EXP(T, x) and QUICK_EXP(T, x), where T is float or Values.
 //
-// NVIDIA's native one errs by a few ulp of f32, and a few more far from 0. That is lost in a 16-bit result, and in a
-// sum whose largest term is 1. Flushing what is too small to be normal saves three instructions.
+// NVIDIA's native exponential errs by a few ulp of f32, and by more far from 0. That is lost in a 16-bit result, which has
+// half the bytes to hide the precise one behind. Flushing what is too small to be normal saves three instructions.
 
 #include "elementwise/reduce/tally.cl"
 
@@ -16,10 +16,9 @@ INLINE Values exp_Values(Values x) {
     EACH_LANE(lane) lanes.lane[lane] = exp_float(lanes.lane[lane]);
     return lanes.vector;
 }
-
-#define EXP_IN_SUM(T, x) exp_##T(x)
+#define QUICK_EXP(T, x) exp_##T(x)
 #else
-#define EXP_IN_SUM(T, x) exp(x)
+#define QUICK_EXP(T, x) exp(x)
 #endif
 
-INLINE Values exp_in_result(Values x) { return HAS_16_BITS ? EXP_IN_SUM(Values, x) : exp(x); }
+#define EXP(T, x) (HAS_16_BITS ? QUICK_EXP(T, x) : exp(x))

@@ -10,7 +10,7 @@ enum { MAXIMUM, SUM };
 
 // Only the smaller side needs rescaling, which takes one exponential.
 #define JOIN(T, state, maximum, sum)                                                                  \
-    T shrink = EXP_IN_SUM(T, -fabs(state[MAXIMUM] - maximum));                                        \
+    T shrink = EXP(T, -fabs(state[MAXIMUM] - maximum));                                               \
     state[SUM] = maximum > state[MAXIMUM] ? state[SUM] * shrink + sum : sum * shrink + state[SUM];    \
     state[MAXIMUM] = fmax(state[MAXIMUM], maximum)
 
@@ -24,7 +24,8 @@ INLINE void accumulate(const Call* call, Place at, Inputs inputs, const Values* 
     const Values x = widen_x(inputs);
 #if POOLS_LANES && WIDTH > 1
     const float maximum = fmax(state[MAXIMUM], pooled_max(at, x));
-    state[SUM] = state[SUM] * EXP_IN_SUM(float, state[MAXIMUM] - maximum) + pooled_sum(at, EXP_IN_SUM(Values, x - maximum));
+    // Terms far below this work-item's own maximum are too few to weigh much.
+    state[SUM] = state[SUM] * EXP(float, state[MAXIMUM] - maximum) + pooled_sum(at, QUICK_EXP(Values, x - maximum));
     state[MAXIMUM] = maximum;
 #else
     JOIN(Values, state, x, 1.0f);
@@ -37,13 +38,15 @@ INLINE void merge(float* state, float count, const float* other, float other_cou
 
 INLINE void finish(const Call* call, Offsets set, const float* state, float count, float* constants, bool writes) {
     constants[MAXIMUM] = state[MAXIMUM];
-    constants[SUM] = LOGARITHM ? log(state[SUM]) : call->alpha / state[SUM];
+    // Only some orders of the visits make NaN of +inf by themselves.
+    const float sum = state[MAXIMUM] == INFINITY ? NAN : state[SUM];
+    constants[SUM] = LOGARITHM ? log(sum) : call->alpha / sum;
 }
 
 INLINE void apply(const Call* call, Place at, Inputs inputs, const Values* constants) {
     Values shifted = widen_x(inputs) - constants[MAXIMUM];
     if (LOGARITHM) blend_y(call, at, shifted - constants[SUM], call->alpha, call->beta);
-    else blend_y(call, at, exp_in_result(shifted) * constants[SUM], 1, call->beta);
+    else blend_y(call, at, EXP(Values, shifted) * constants[SUM], 1, call->beta);
 }
 
 #include "elementwise/reduce.cl"

@@ -23,9 +23,10 @@ typedef struct {
     bool is_full;
 } Batch;
 
-// Testing each visit costs much where it is a single element, so STAGED has code for full batches.
+// Testing each visit costs much where it is a single element, so full batches then have code of their own.
+#define HAS_LONE_VISITS (WIDTH == 1 && DEPTH > 1)
 #define WITH_BATCH(visit, statement)                                  \
-    if (STAGED && (visit) + (DEPTH - 1) * share.team < share.end) {   \
+    if (HAS_LONE_VISITS && (visit) + (DEPTH - 1) * share.team < share.end) { \
         const Batch batch = {visit, true};                            \
         statement;                                                    \
     } else {                                                          \

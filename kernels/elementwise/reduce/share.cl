@@ -42,12 +42,13 @@ typedef struct {
     bool leads;
 } Share;
 
-INLINE Share share_of(const Call* call, Division division, uint group) {
+INLINE Share share_of(const Call* call, Division division, Index group) {
     uint item = get_local_id(0), team = 1 << division.team_bits, teams = GROUP >> division.team_bits;
-    uint part = IN_PARTS ? group : 0, block = IN_PARTS ? take_digit(&part, division.blocks) : group;
+    uint part = IN_PARTS ? group : 0;
+    Index block = IN_PARTS ? take_digit(&part, division.blocks) : group;
     uint member = IN_COLUMNS ? item / teams : item & (team - 1);
     uint own_team = IN_COLUMNS ? item & (teams - 1) : item >> division.team_bits;
-    Index group_set = (Index)block * teams * SETS_PER_ITEM, set = group_set + own_team * SETS_PER_ITEM;
+    Index group_set = block * teams * SETS_PER_ITEM, set = group_set + own_team * SETS_PER_ITEM;
     Index begin = part * (Index)division.part_step;
     // A team without a set visits nothing, but must reach the barriers.
     bool has_set = set < (Index)division.columns;

@@ -1,4 +1,4 @@
-// Finishes a warp's sums of pieces. Where pieces could not hold the data, plain multiply-adds start over.
+// Finishes a warp's sums of pieces. Where pieces could not hold the data, or k is 1, plain multiply-adds start over.
 //
 // That is rare, but every program compiles it. So it is short rather than fast.
 

@@ -82,7 +82,8 @@ impl Walk<'_> {
             part_span,
             batch_step,
             row_length: self.space.axes[0].length,
-            blocks: Divisor::new(self.blocks(teams)),
+            // Only sets in parts divide by it, and no memory holds that many of those.
+            blocks: Divisor::new(self.blocks(teams).min(Divisor::LIMIT - 1)),
             parts: parts as u32,
             team_bits: teams.team.ilog2(),
             merge_bits: self.merge_team(teams).ilog2(),

@@ -29,6 +29,31 @@ fn huge_and_masked_logits_in_place() {
 }
 
 #[test]
+fn infinite_logits_mean_the_same_to_every_plan() {
+    for channels in [64, 75] {
+        let x = floats(&[4, channels]);
+        let problem = Softmax::forward(Form { logarithm: false, per_position: true }, &x, &x).unwrap();
+        let mut trial = Trial::new(problem, &[1.0, 0.0], Data::Ones, 0);
+        trial.operands[0].fill(|at| match at {
+            [1, 9] => f64::INFINITY,
+            [2, ..40] => f64::NEG_INFINITY,
+            _ => (at[1] % 13) as f64,
+        });
+        for device in [gpu(), queue().capabilities().clone()] {
+            let plans = candidates(&trial.problem, &device, &Request::default()).unwrap();
+            plans.iter().take(2).for_each(|plan| check_plan(&trial, plan));
+        }
+    }
+}
+
+#[test]
+fn more_sets_than_a_divisor_holds_have_a_plan() {
+    let x = floats(&[1, 2, 46_341, 46_341]);
+    let problem = Softmax::forward(Form { logarithm: false, per_position: true }, &x, &x).unwrap();
+    assert!(!candidates(&problem, queue().capabilities(), &Request::default()).unwrap().is_empty());
+}
+
+#[test]
 fn rows_that_straddle_vectors() {
     let form = Form { logarithm: false, per_position: true };
     let halves = |lengths: [u64; 2]| floats(&lengths).with_type(DataType::F16);
