@@ -12,6 +12,9 @@ const TO: usize = 1;
 /// The side of a square tile. That of 8-byte elements is half as high.
 const SIDE: u64 = 64;
 
+/// Lines of this length lose little to their ends.
+const LONG_LINE: u64 = 256;
+
 /// Smaller planes leave most of a work-group idle, and are near enough in memory for caches to serve a plain copy.
 const SMALLEST_PLANE: u64 = 256;
 
@@ -65,16 +68,21 @@ impl Operation {
             return None;
         }
         // Lone elements leave no time to work out where each lies, unless the kernel knows the length of their lines.
-        let can_fix = |length: u64, lines: u64| group >= SIDE && length >= 4 * SIDE && lines >= 3 * SIDE / 4;
-        let fixes_width = read_width == 1 && can_fix(width, height);
-        let fixes_height = write_width == 1 && can_fix(height, width) && !fixes_width;
+        let can_fix =
+            |line: u64, length: u64, lines: u64| group >= line && length >= LONG_LINE && lines >= 3 * SIDE / 4;
+        let fixes_width = read_width == 1 && can_fix(SIDE, width, height);
+        // Columns that start anywhere in a sector are better few and long.
+        let wants_long_columns = tears && !reads_flat && !fixes_width && !device.is_cpu;
+        let fixes_height =
+            wants_long_columns && write_width == 1 && data_type.size() < 4 && can_fix(LONG_LINE, height, width);
         let tile_width = match () {
             _ if fixes_width => SIDE,
-            _ if fixes_height => cut(width, elements / SIDE, read_width),
+            _ if fixes_height => cut(width, elements / LONG_LINE, read_width),
+            _ if wants_long_columns && write_width > 1 => cut(width, (elements / height).max(SIDE / 2), read_width),
             _ => cut(width, (elements / height).max(SIDE), read_width),
         };
         let most_rows = (elements / tile_width).min(cells / (tile_width | 1));
-        let tile_height = if fixes_height { SIDE } else { cut(height, most_rows, write_width) };
+        let tile_height = if fixes_height { LONG_LINE } else { cut(height, most_rows, write_width) };
         let program = self
             .program(&space, 1, |_| Lanes::Adjacent)
             .define("TYPE", data_type)
@@ -82,7 +90,7 @@ impl Operation {
             .define("CELLS", cells)
             .define("ELEMENTS", elements)
             .define("GROUP", group)
-            .define("FIXED_LINE", SIDE)
+            .define("FIXED_LINE", if fixes_height { LONG_LINE } else { SIDE })
             .flag("FIXED_WIDTH", fixes_width)
             .flag("FIXED_HEIGHT", fixes_height)
             .flag("READ_FLAT", reads_flat)

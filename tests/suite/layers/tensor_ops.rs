@@ -1,3 +1,4 @@
+use MIOpen::runtime::Capabilities;
 use MIOpen::solver::{Request, candidates};
 use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::tensor_ops::{Combine, Fill, Operator, Sum, Transform};
@@ -19,12 +20,20 @@ fn collapsed(lengths: &[u64], mask: u8) -> Vec<u64> {
 
 #[test]
 fn transpositions_of_lines_that_hold_no_whole_vectors() {
-    let layouts = [Layout::ChannelsFirst, Layout::ChannelsLast];
-    let shapes = select(vec![[2, 72, 17, 19], [1, 49, 23, 23], [1, 301, 3, 21], [2, 3, 24, 20], [2, 6, 24, 20]]);
+    let (layouts, device) =
+        ([Layout::ChannelsFirst, Layout::ChannelsLast], Capabilities { max_work_group: 256, ..gpu() });
+    let shapes = select(vec![
+        [2, 72, 17, 19],
+        [1, 49, 23, 23],
+        [1, 301, 3, 21],
+        [2, 3, 24, 20],
+        [2, 6, 24, 20],
+        [2, 72, 14, 14],
+    ]);
     for_all(8, (shapes, any_type(), 0..2_usize, any_blend()), |(lengths, data_type, from, blend)| {
         let [from, to] = [from, 1 - from].map(|it| layouts[it].tensor(data_type, &lengths));
         let trial = Trial::new(Transform::new(&from, &to).unwrap(), &blend, Data::Uniform, 1);
-        check_plan(&trial, &candidates(&trial.problem, &gpu(), &Request::default()).unwrap()[0]);
+        check_plan(&trial, &candidates(&trial.problem, &device, &Request::default()).unwrap()[0]);
     });
 }
 
