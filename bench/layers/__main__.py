@@ -55,6 +55,8 @@ class Bench:
         result = Result(job.section, job.case.name, job.kind, job.layout, job.direction, 0, job.bytes)
         prepared = PreparedLayer(self.device, job)
         self.device.poison(job, prepared.output)
+        # Just after PyTorch has freed much memory, a timing may read nearly twice as long. So the first only warms up.
+        self.device.seconds(prepared.call)
         result.seconds = self.device.seconds(prepared.call)
         samples = self.device.sample(job, prepared.output)
         result.error = data.relative_error(samples, layers.exact_samples(job, self.where))
