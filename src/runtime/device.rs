@@ -8,6 +8,9 @@ use parking_lot::Mutex;
 
 use crate::error::{During, Error, Result};
 
+/// Bytes of last-level cache that a compute unit can count on.
+pub const CACHE_PER_UNIT: f64 = 290e3;
+
 /// The 32-bit registers of a GPU's compute unit, as the estimates see it.
 pub const UNIT_REGISTERS: u64 = 1 << 16;
 

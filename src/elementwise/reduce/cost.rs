@@ -3,9 +3,7 @@
 use super::Walk;
 use super::teams::{ITEMS_PER_UNIT, Teams};
 use crate::elementwise::VECTOR_BYTES;
-
-/// Bytes of last-level cache that a compute unit can count on.
-const CACHE_PER_UNIT: f64 = 290e3;
+use crate::runtime::CACHE_PER_UNIT;
 
 /// Bytes of loads that a GPU's compute unit needs in flight to get its share of the bandwidth.
 const IN_FLIGHT_PER_UNIT: f64 = 26e3;
