@@ -19,6 +19,7 @@ impl Solver<Gemm> for Outer {
 
     fn plans(&self, problem: &Gemm, device: &Capabilities) -> Result<Vec<Plan>, Refusal> {
         let geometry = problem.geometry();
+        needs(!device.is_cpu, "a CPU's tiles are as fast")?;
         needs(geometry.k == 1, "k is not 1")?;
         needs(geometry.m * geometry.n * geometry.batch > 0, "there is nothing to multiply")?;
         needs(geometry.data_type != DataType::F64 || device.has_f64, "the device has no f64")?;

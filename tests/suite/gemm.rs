@@ -1,6 +1,7 @@
 //! GEMM against the float64 reference, with every solver forced.
 
 use MIOpen::gemm::{Gemm, Geometry};
+use MIOpen::runtime::Capabilities;
 use MIOpen::solver::{Request, candidates};
 use MIOpen::tensor::DataType;
 use MIOpen::verify::{Data, Trial};
@@ -44,7 +45,9 @@ fn random_products_match_the_reference() {
 fn outer_products_match_the_reference() {
     for_all(6, (any_geometry(), any_blend()), |(geometry, scalars)| {
         let trial = Trial::new(Gemm::new(Geometry { k: 1, ..geometry }).unwrap(), &scalars, Data::Uniform, 1);
-        check_plan(&trial, all_plans(&trial.problem).iter().find(|it| it.solver.name() == "Outer").unwrap());
+        let gpu = Capabilities { is_cpu: false, ..queue().capabilities().clone() };
+        let plans = candidates(&trial.problem, &gpu, &Request::default()).unwrap();
+        check_plan(&trial, plans.iter().find(|it| it.solver.name() == "Outer").unwrap());
     });
 }
 
