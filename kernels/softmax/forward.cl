@@ -25,7 +25,7 @@ INLINE void accumulate(const Call* call, Place at, Inputs inputs, const Values* 
 #if POOLS_LANES && WIDTH > 1
     const float maximum = fmax(state[MAXIMUM], pooled_max(at, x));
     // Terms far below this work-item's own maximum are too few to weigh much.
-    state[SUM] = state[SUM] * EXP(float, state[MAXIMUM] - maximum) + pooled_sum(at, QUICK_EXP(Values, x - maximum));
+    state[SUM] = state[SUM] * QUICK_EXP(float, state[MAXIMUM] - maximum) + pooled_sum(at, QUICK_EXP(Values, x - maximum));
     state[MAXIMUM] = maximum;
 #else
     JOIN(Values, state, x, 1.0f);
