@@ -83,20 +83,30 @@ INLINE void write_block(local sum_t* block, const sum_t* sums, uint item) {
     }
 }
 
+// A loop is quicker to compile, but keeps all sums in registers to its end. Only f32 has enough to spare by then.
+#if PIECES == 3
+#define UNROLL_BLOCKS NO_UNROLL
+#else
+#define UNROLL_BLOCKS UNROLL
+#endif
+
 INLINE void store_band(Output output, uint band, const sum_t* sums, Team team) {
     local BandStorage* storage = team.storage;
     local const Line* rows = storage->rows + band * BAND;
     const uint item = team.item, along = item % LINE_ITEMS * C_VECTOR;
     Output overwriting = output;
     overwriting.beta = 0;
-    UNROLL for (uint first = 0; first < TILE_N; first += BLOCK_COLUMNS) {
+    UNROLL_BLOCKS for (uint first = 0; first < TILE_N; first += BLOCK_COLUMNS) {
         if (band > 0 || first > 0) meet(team.barrier, BAND_ITEMS);
-        write_block(storage->block, sums + first / 2, item);
+        // Given an equality instead, the compiler would index the sums by `first`, and move them to memory.
+        const uint selector = PIECES == 3 ? pinned(1 << first / BLOCK_COLUMNS) : 1 << first / BLOCK_COLUMNS;
+        UNROLL for (uint block = 0; block < SUMS / BLOCK_SUMS; block++)
+            if (selector & 1 << block) write_block(storage->block, sums + block * BLOCK_SUMS, item);
         meet(team.barrier, BAND_ITEMS);
         const Line fixed = C_ALONG_ROWS ? rows[along] : storage->columns[first + along];
         local const Line* lines = C_ALONG_ROWS ? storage->columns + first : rows;
         // Blending is rare, and would double the instructions even where it is switched off.
-        if (output.beta == 0) store_block(overwriting, fixed, lines, storage->block, item, MIN(BLOCK_ACROSS / TEAM_LINES, 4));
+        if (WRITES_PARTIALS || output.beta == 0) store_block(overwriting, fixed, lines, storage->block, item, MIN(BLOCK_ACROSS / TEAM_LINES, 4));
         else store_block(output, fixed, lines, storage->block, item, 1);
     }
 }

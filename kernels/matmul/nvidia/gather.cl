@@ -34,7 +34,7 @@ INLINE bool is_last_to_arrive(global uint* ticket, uint splits, Team team) {
 
 // Whether `sums` are now the band's results, to be stored by the caller.
 INLINE bool gather_splits(Gather gather, Work work, uint band, sum_t* sums, Team team) {
-    if (gather.splits == 1) return true;
+    if (WRITES_PARTIALS || gather.splits == 1) return true;
     const uint slot = work.tile * (TILE_M / BAND) + band, quads = SUMS / 4 * BAND_ITEMS;
     global quad_t* partials = gather.partials + (ulong)slot * gather.splits * quads + team.item;
     UNROLL for (uint i = 0; i < SUMS; i += 4) partials[work.split * quads + i / 4 * BAND_ITEMS] = (quad_t)(FIRST(4, sums + i));

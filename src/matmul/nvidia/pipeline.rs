@@ -162,6 +162,8 @@ impl Pipeline {
             .program(if self.wgmma { "matmul/nvidia/wgmma.cl" } else { "matmul/nvidia/mma.cl" }, 8)
             .dialect(if self.needs_hopper() { Dialect::Sm90a } else { Dialect::OpenCl })
             .flag("IS_HOPPER", self.needs_hopper())
+            // Such a kernel neither gathers nor blends, which shortens the compile of a plan that needs a second program.
+            .flag("WRITES_PARTIALS", job.splits() > 1 && !job.gathers)
             .define("PIECES", pieces(self.data_type))
             .define("BANDS", self.bands())
             .define("LOADERS", self.loaders * ROLE_ITEMS)
