@@ -28,9 +28,10 @@ endfunction()
 function(add_sanitized_program name)
   add_program(${name} ${ARGN} -fsanitize=address)
   target_compile_options(${name} PRIVATE -fsanitize=address)
-  # NVIDIA's driver maps memory in the shadow gap.
+  # NVIDIA's driver maps memory in the shadow gap. The leak checker's guess at where glibc keeps the thread-local
+  # storage of a loaded library is sometimes wrong, and then it crashes.
   set_tests_properties(${name} PROPERTIES ENVIRONMENT
-    "ASAN_OPTIONS=protect_shadow_gap=0;LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/driver_leaks.txt")
+    "ASAN_OPTIONS=protect_shadow_gap=0:intercept_tls_get_addr=0;LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/driver_leaks.txt")
 endfunction()
 
 add_sanitized_program(convolution convolution.c MIOpen)
