@@ -25,13 +25,13 @@ typedef struct {
 
 // Testing each visit costs much where it is a single element, so full batches then have code of their own.
 #define HAS_LONE_VISITS (WIDTH == 1 && DEPTH > 1)
-#define WITH_BATCH(visit, statement)                                  \
+#define WITH_BATCH(visit, statement)                                         \
     if (HAS_LONE_VISITS && (visit) + (DEPTH - 1) * share.team < share.end) { \
-        const Batch batch = {visit, true};                            \
-        statement;                                                    \
-    } else {                                                          \
-        const Batch batch = {visit, false};                           \
-        statement;                                                    \
+        const Batch batch = {visit, true};                                   \
+        statement;                                                           \
+    } else {                                                                 \
+        const Batch batch = {visit, false};                                  \
+        statement;                                                           \
     }
 
 #define EACH_VISIT(turn) \
