@@ -34,16 +34,8 @@ impl Operation {
         let length = space.axes[along].length;
         let reach = axes.iter().map(|&axis| leader.lengths()[axis].next_power_of_two()).fold(8, u64::max);
         // More tensors take more registers, which smaller groups share out better.
-        let group = group_size(
-            if device.is_cpu {
-                16
-            } else if self.bindings.len() <= 3 {
-                256
-            } else {
-                128
-            },
-            device,
-        );
+        let on_gpu = if self.bindings.len() <= 3 { 256 } else { 128 };
+        let group = group_size(if device.is_cpu { 16 } else { on_gpu }, device);
         let program = places
             .iter()
             .fold(self.program(&space, width, lanes), |program, side| program.define("SIDE_AXIS", side))

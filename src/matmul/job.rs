@@ -118,6 +118,11 @@ impl Job<'_> {
         self.counts()[2].div_ceil(self.split_steps)
     }
 
+    /// Whether the main kernel leaves its splits' sums for a second kernel to add.
+    pub fn writes_partials(&self) -> bool {
+        self.splits() > 1 && !self.gathers
+    }
+
     pub fn tiles(&self) -> u64 {
         self.counts()[0] * self.counts()[1] * self.views.batch
     }
@@ -142,7 +147,7 @@ impl Job<'_> {
     /// For a main kernel whose neighbouring items store results that are `apart` in C's direction.
     pub fn torn_store_seconds(&self, apart: u64) -> f64 {
         let spacing = apart.saturating_mul(self.views.c.leading_run().1.max(1));
-        if self.splits() == 1 || self.gathers { self.views.torn_store_seconds(spacing, self.device) } else { 0.0 }
+        if self.writes_partials() { 0.0 } else { self.views.torn_store_seconds(spacing, self.device) }
     }
 
     /// `file` with what every main loop needs defined.

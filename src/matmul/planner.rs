@@ -138,7 +138,7 @@ impl<L: MainLoop> Choice<'_, L> {
 
     fn plan_for(&self, job: &Job) -> Plan {
         let mut plan = Plan::default();
-        if job.splits() == 1 || job.gathers {
+        if !job.writes_partials() {
             self.main_loop.launch(job, &mut plan);
         } else {
             let partials = plan.reserve(job.output_bytes() as u64);

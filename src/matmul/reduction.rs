@@ -13,7 +13,7 @@ fn interleaving(views: &Views) -> [u64; 2] {
 
 pub fn seconds(job: &Job) -> f64 {
     let (views, c) = (job.views, &job.views.c);
-    if job.splits() == 1 || job.gathers {
+    if !job.writes_partials() {
         return 0.0;
     }
     let spacing = c.leading_run().1.max(1) / interleaving(views)[1];

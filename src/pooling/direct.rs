@@ -37,16 +37,16 @@ impl Solver<Pooling> for Direct {
             (false, true) => &DEEP,
         };
         let (widest, run) = (shape.channel_lanes(device), if device.is_cpu { 1 } else { shape.row_run() });
-        let mut tiles = Tile::all(&shape, device, menu, widest);
+        let mut tiles = Tile::all(&shape, device, menu, widest, 1);
         let others = match () {
             // Fewer lanes leave registers for a larger tile.
-            _ if widest >= 4 && !device.is_cpu => Tile::all(&shape, device, menu, widest / 2).ok(),
-            _ if run > 1 && shape.is_deep() => Tile::in_runs(&shape, device, &DEEP_RUNS, run).ok(),
+            _ if widest >= 4 && !device.is_cpu => Some((menu, widest / 2, 1)),
+            _ if run > 1 && shape.is_deep() => Some((&DEEP_RUNS, 1, run)),
             // Staging serves flat images as well as pairs would.
-            _ if run > 2 => Tile::in_runs(&shape, device, &FLAT_RUNS, run).ok(),
+            _ if run > 2 => Some((&FLAT_RUNS, 1, run)),
             _ => None,
         };
-        if let Some(others) = others {
+        if let Some(Ok(others)) = others.map(|(menu, lanes, run)| Tile::all(&shape, device, menu, lanes, run)) {
             tiles = Ok([tiles.unwrap_or_default(), others].concat());
         }
         let likeliest = |tile: Tile| {
@@ -70,11 +70,8 @@ fn plan(shape: &Shape, tile: Tile, device: &Capabilities) -> Result<Plan, Refusa
     } else {
         gpu_seconds(shape, tile, count as f64, device)
     };
-    Ok(Plan::single(
-        format!("{} {}", tile.name(), if tile.run > 1 { "in runs".into() } else { format!("lanes {}", tile.lanes) }),
-        launch,
-        seconds,
-    ))
+    let accesses = if tile.run > 1 { "in runs".into() } else { format!("lanes {}", tile.lanes) };
+    Ok(Plan::single(format!("{} {accesses}", tile.name()), launch, seconds))
 }
 
 /// All that an item runs. A sliding tile works out its addresses only once.

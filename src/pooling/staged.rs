@@ -80,7 +80,7 @@ impl Solver<Pooling> for Staged {
 /// For each tile and each size of group, the best block.
 fn plans_for(shape: &Shape, device: &Capabilities, menu: &Menu, suffix: &str) -> Result<Vec<Plan>, Refusal> {
     let mut plans = Vec::new();
-    for tile in Tile::all(shape, device, menu, 1)? {
+    for tile in Tile::all(shape, device, menu, 1, 1)? {
         for (items, kilobytes) in [(128, 24), (256, 44)] {
             let (items, budget) = (group_items(device, items), device.local_bytes.min(kilobytes << 10));
             let blocks = Block::all(shape, tile, items, budget);

@@ -59,8 +59,12 @@ impl Walk<'_> {
             .define("MERGE_GROUP", self.merge_group())
     }
 
+    fn columns_per_set(&self) -> u64 {
+        self.folded_row.unwrap_or(1)
+    }
+
     fn merge_team(&self, teams: Teams) -> u64 {
-        (teams.parts * self.folded_row.unwrap_or(1)).next_power_of_two().min(self.merge_group())
+        (teams.parts * self.columns_per_set()).next_power_of_two().min(self.merge_group())
     }
 
     fn merge_group(&self) -> u64 {
@@ -75,7 +79,7 @@ impl Walk<'_> {
         let [part_step, part_span, batch_step] =
             if self.device.is_cpu { [part, part, batch] } else { [batch, self.visits, parts * batch] };
         Division {
-            sets: self.sets / self.folded_row.unwrap_or(1),
+            sets: self.sets / self.columns_per_set(),
             columns: self.sets,
             visits: self.visits,
             part_step,
@@ -117,7 +121,7 @@ impl Walk<'_> {
         } else {
             let partials = plan.reserve(4 * self.sets * (1 + self.reduction.state) * parts);
             let results = plan.reserve(4 * self.sets * self.reduction.constants);
-            let merging_items = self.sets / self.folded_row.unwrap_or(1) * self.merge_team(teams);
+            let merging_items = self.sets / self.columns_per_set() * self.merge_team(teams);
             // Groups that last for one batch keep a GPU's memory the busiest.
             let batches = self.visits.div_ceil(self.depth(teams) * team);
             let applied_parts = if self.device.is_cpu { parts } else { batches };

@@ -163,7 +163,7 @@ impl Pipeline {
             .dialect(if self.needs_hopper() { Dialect::Sm90a } else { Dialect::OpenCl })
             .flag("IS_HOPPER", self.needs_hopper())
             // Such a kernel neither gathers nor blends, which shortens the compile of a plan that needs a second program.
-            .flag("WRITES_PARTIALS", job.splits() > 1 && !job.gathers)
+            .flag("WRITES_PARTIALS", job.writes_partials())
             .define("PIECES", pieces(self.data_type))
             .define("BANDS", self.bands())
             .define("LOADERS", self.loaders * ROLE_ITEMS)

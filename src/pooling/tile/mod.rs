@@ -49,16 +49,8 @@ pub fn volume(lengths: [u64; 3]) -> f64 {
 
 impl<'a> Tile<'a> {
     /// The tiles on the menu that are small enough for an item. Those that slide have one round.
-    pub fn all(shape: &'a Shape, device: &Capabilities, menu: &Menu, lanes: u64) -> Result<Vec<Self>, Refusal> {
-        Self::fitting(shape, device, menu, lanes, 1)
-    }
-
-    /// The same for tiles in which each of the menu's steps along the width is a `run` of cells.
-    pub fn in_runs(shape: &'a Shape, device: &Capabilities, menu: &Menu, run: u64) -> Result<Vec<Self>, Refusal> {
-        Self::fitting(shape, device, menu, 1, run)
-    }
-
-    fn fitting(
+    /// Each of the menu's steps along the width is a `run` of cells.
+    pub fn all(
         shape: &'a Shape,
         device: &Capabilities,
         menu: &Menu,
