@@ -71,7 +71,7 @@ impl Lrn {
         let [before, after] = self.window.reach();
         // Backward, a cell hears from every window that contains it, which is its own window mirrored.
         let (output, reach) = if self.gradients.is_some() { (4, [after, before]) } else { (1, [before, after]) };
-        let operation = Operation::new(Program::new("lrn/lrn.cl").flag("IS_NVIDIA", device.nvidia.is_some()))
+        let operation = Operation::new(Program::new("lrn/lrn.cl"))
             .operands(&["x", "y", "s", "dy", "dx"], &self.operands(), output)
             .scalars(&["alpha", "beta", "strength", "exponent", "k"], 0)
             .scalar("area", Scalar::Fixed(self.window.area()));

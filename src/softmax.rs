@@ -59,8 +59,8 @@ impl Softmax {
             if self.dy.is_some() { ("softmax/backward.cl", 1, 2) } else { ("softmax/forward.cl", 2, 1) };
         let operands = self.operands();
         let reduction = Reduction { state, constants: state, inputs, applies: true, can_stage: true };
-        let has_16_bits = self.output.data_type().size() == 2;
-        Operation::new(Program::new(file).flag("LOGARITHM", self.form.logarithm).flag("HAS_16_BITS", has_16_bits))
+        let program = Program::new(file).flag("LOGARITHM", self.form.logarithm);
+        Operation::new(program.flag("ROUNDS_TO_16_BITS", self.output.data_type().size() == 2))
             .operands(&Vec::from_iter(operands.iter().map(|operand| operand.name)), &operands, 0)
             .blending()
             .reduce(|axis| self.form.sums_over(axis), reduction, device)

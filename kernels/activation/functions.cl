@@ -1,9 +1,13 @@
 // The activation functions and their gradients, for a scalar or vector type T. ACTIVATION is a miopenActivationMode_t.
 // a, b and g are the descriptor's alpha, beta and gamma. x, y and dy must be plain variables.
 
+#include "common/quick_math.cl"
+
 #ifndef ACTIVATION
 #define ACTIVATION 0
 #endif
+
+#define LOGISTIC(x) FITTING(recip)(1.0f + FITTING(exp)(-x))
 
 // Pass through
 #if ACTIVATION == 0
@@ -12,7 +16,7 @@
 
 // Logistic
 #elif ACTIVATION == 1
-#define ACTIVATE(T, x, a, b, g) (1.0f / (1.0f + exp(-x)))
+#define ACTIVATE(T, x, a, b, g) LOGISTIC(x)
 #define GRADIENT(T, dy, x, y, a, b, g) (dy * y * (1.0f - y))
 
 // Tanh
@@ -27,8 +31,8 @@
 
 // Soft ReLU, in a form that cannot overflow
 #elif ACTIVATION == 4
-#define ACTIVATE(T, x, a, b, g) (fmax(x, 0.0f) + log1p(exp(-fabs(x))))
-#define GRADIENT(T, dy, x, y, a, b, g) (dy / (1.0f + exp(-x)))
+#define ACTIVATE(T, x, a, b, g) (fmax(x, 0.0f) + FITTING(log1p)(FITTING(exp)(-fabs(x))))
+#define GRADIENT(T, dy, x, y, a, b, g) (dy * LOGISTIC(x))
 
 // Absolute value
 #elif ACTIVATION == 5
@@ -38,7 +42,7 @@
 // Power
 #elif ACTIVATION == 6
 #define POWER_BASE(T, x, a, b) fma((T)(b), x, (T)(a))
-#define ACTIVATE(T, x, a, b, g) (POWER_BASE(T, x, a, b) <= NEGLIGIBLE ? (T)0.0f : powr(POWER_BASE(T, x, a, b), (T)(g)))
+#define ACTIVATE(T, x, a, b, g) (POWER_BASE(T, x, a, b) <= NEGLIGIBLE ? (T)0.0f : FITTING(normal_powr)(POWER_BASE(T, x, a, b), g))
 #define GRADIENT(T, dy, x, y, a, b, g) \
     (POWER_BASE(T, x, a, b) <= NEGLIGIBLE ? (T)0.0f : dy * ((b) * (g)) * y / POWER_BASE(T, x, a, b))
 
@@ -54,6 +58,6 @@
 
 // ELU
 #elif ACTIVATION == 9
-#define ACTIVATE(T, x, a, b, g) (x > 0.0f ? x : (a) * expm1(x))
+#define ACTIVATE(T, x, a, b, g) (x > 0.0f ? x : (a) * FITTING(expm1)(x))
 #define GRADIENT(T, dy, x, y, a, b, g) (x > 0.0f ? dy : dy * (y + (a)))
 #endif

@@ -1,21 +1,13 @@
 // y = x * s^-exponent with s = k + strength / area * sum(x^2), and its gradient.
 
+#include "common/quick_math.cl"
 #include "elementwise/stencil.cl"
 
-// NVIDIA states the error of its native functions, and it is 2 ulp. Elsewhere it could be anything.
-#if IS_NVIDIA
-#define POWER(base, exponent) native_exp2((exponent) * native_log2(base))
-#define DIVIDE(a, b) native_divide(a, b)
-#else
-#define POWER(base, exponent) exp((exponent) * log(base))
-#define DIVIDE(a, b) ((a) / (b))
-#endif
-
-INLINE Values damping(const Call* call, Values s) { return POWER(s, -call->exponent); }
+INLINE Values damping(const Call* call, Values s) { return quick_powr(s, -call->exponent); }
 
 #ifdef HAS_dx
 
-#define TERM(load) DIVIDE(load##_dy(call, at) * load##_y(call, at), load##_s(call, at))
+#define TERM(load) quick_divide(load##_dy(call, at) * load##_y(call, at), load##_s(call, at))
 
 INLINE void apply(const Call* call, Place at, Values sums) {
     Values direct = get_dy(call, at) * damping(call, get_s(call, at));

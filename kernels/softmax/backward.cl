@@ -1,6 +1,7 @@
 // dx = y * (dy - sum(y * dy)), or for the logarithm, dy - exp(y) * sum(dy).
 
-#include "softmax/exp.cl"
+#include "common/quick_math.cl"
+#include "elementwise/reduce/tally.cl"
 
 typedef struct {
     Stored_y y;
@@ -21,7 +22,7 @@ INLINE void finish(const Call* call, Offsets set, const float* sum, float count,
 
 INLINE void apply(const Call* call, Place at, Inputs inputs, const Values* sum) {
     Values y = widen_y(inputs.y), dy = widen_dy(inputs.dy);
-    blend_dx(call, at, LOGARITHM ? dy - EXP(Values, y) * *sum : y * (dy - *sum), call->alpha, call->beta);
+    blend_dx(call, at, LOGARITHM ? dy - FITTING(exp)(y) * *sum : y * (dy - *sum), call->alpha, call->beta);
 }
 
 #include "elementwise/reduce.cl"

@@ -1,6 +1,7 @@
 // y = exp(x) / sum(exp(x)), or its logarithm. One pass finds both the maximum and the sum relative to it.
 
-#include "softmax/exp.cl"
+#include "common/quick_math.cl"
+#include "elementwise/reduce/tally.cl"
 
 enum { MAXIMUM, SUM };
 
@@ -10,7 +11,7 @@ enum { MAXIMUM, SUM };
 
 // Only the smaller side needs rescaling, which takes one exponential.
 #define JOIN(T, state, maximum, sum)                                                                  \
-    T shrink = EXP(T, -fabs(state[MAXIMUM] - maximum));                                               \
+    T shrink = FITTING(exp)(-fabs(state[MAXIMUM] - maximum));                                         \
     state[SUM] = maximum > state[MAXIMUM] ? state[SUM] * shrink + sum : sum * shrink + state[SUM];    \
     state[MAXIMUM] = fmax(state[MAXIMUM], maximum)
 
@@ -25,7 +26,7 @@ INLINE void accumulate(const Call* call, Place at, Inputs inputs, const Values* 
 #if POOLS_LANES && WIDTH > 1
     const float maximum = fmax(state[MAXIMUM], pooled_max(at, x));
     // Terms far below this work-item's own maximum are too few to weigh much.
-    state[SUM] = state[SUM] * QUICK_EXP(float, state[MAXIMUM] - maximum) + pooled_sum(at, QUICK_EXP(Values, x - maximum));
+    state[SUM] = state[SUM] * quick_exp(state[MAXIMUM] - maximum) + pooled_sum(at, quick_exp(x - maximum));
     state[MAXIMUM] = maximum;
 #else
     JOIN(Values, state, x, 1.0f);
@@ -40,13 +41,13 @@ INLINE void finish(const Call* call, Offsets set, const float* state, float coun
     constants[MAXIMUM] = state[MAXIMUM];
     // Only some orders of the visits make NaN of +inf by themselves.
     const float sum = state[MAXIMUM] == INFINITY ? NAN : state[SUM];
-    constants[SUM] = LOGARITHM ? log(sum) : call->alpha / sum;
+    constants[SUM] = LOGARITHM ? log(sum) : call->alpha * FITTING(recip)(sum);
 }
 
 INLINE void apply(const Call* call, Place at, Inputs inputs, const Values* constants) {
     Values shifted = widen_x(inputs) - constants[MAXIMUM];
     if (LOGARITHM) blend_y(call, at, shifted - constants[SUM], call->alpha, call->beta);
-    else blend_y(call, at, EXP(Values, shifted) * constants[SUM], 1, call->beta);
+    else blend_y(call, at, FITTING(exp)(shifted) * constants[SUM], 1, call->beta);
 }
 
 #include "elementwise/reduce.cl"

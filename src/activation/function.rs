@@ -54,6 +54,9 @@ impl Function {
     }
 
     pub fn define(self, program: Program, data_type: DataType) -> Program {
-        program.define("ACTIVATION", self as u8).define("NEGLIGIBLE", format!("{:e}f", Self::negligible(data_type)))
+        program
+            .define("ACTIVATION", self as u8)
+            .define("NEGLIGIBLE", format!("{:e}f", Self::negligible(data_type)))
+            .flag("ROUNDS_TO_16_BITS", data_type.size() == 2)
     }
 }

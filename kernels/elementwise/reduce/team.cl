@@ -29,7 +29,7 @@ INLINE void post(const Summary* own, int sets, local float* board, uint group) {
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-#if SHUFFLES
+#if NVIDIA_ARCH
 INLINE float from_warp_partner(float value, uint distance) {
     __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(distance));
     return value;
@@ -41,7 +41,7 @@ INLINE void merge_team(Summary* own, int sets, uint team, uint step, local float
     uint item = get_local_id(0);
     for (uint distance = step; distance < step * team; distance *= 2) {
         float others[SETS_PER_ITEM][STATE], other_count;
-#if SHUFFLES
+#if NVIDIA_ARCH
         if (distance < 32) {
             other_count = from_warp_partner(own->count, distance);
             EACH_MERGED(set) EACH_STATE(i) others[set][i] = from_warp_partner(own->states[set][i], distance);

@@ -1,4 +1,5 @@
 use MIOpen::activation::{Activation, Function};
+use MIOpen::tensor::DataType;
 use MIOpen::verify::{Data, Trial};
 
 use super::{any_lengths, any_pick, check, check_in_place, floats};
@@ -21,10 +22,27 @@ fn every_function_forward_and_backward() {
 }
 
 #[test]
+fn quick_forms_hold_over_the_range_of_16_bit_inputs() {
+    // Sizes from 2^-24 to 2^6, in both signs.
+    let input =
+        |index: u64| (index as f64 / 4096.0 * 30.0 - 24.0).exp2() * if index.is_multiple_of(2) { 1.0 } else { -1.0 };
+    for data_type in [DataType::F16, DataType::Bf16] {
+        let x = floats(&[1, 4096]).with_type(data_type);
+        for function in [Function::Logistic, Function::SoftRelu, Function::Power, Function::Elu] {
+            let problem = Activation::forward(function, &x, &x).unwrap();
+            let mut trial = Trial::new(problem, &[1.0, 0.0, 0.625, 1.5, 2.25], Data::Ones, 0);
+            trial.operands[0].fill(|at| input(at[1]));
+            check_in_place(&trial, 0, 1);
+        }
+    }
+}
+
+#[test]
 fn extremes_in_place() {
     let extremes = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 0.0, 80.0, -80.0, 1e30, -1e-30];
-    let x = floats(&[1, extremes.len() as u64]);
-    for function in [Function::Relu, Function::ClippedRelu, Function::SoftRelu, Function::Logistic] {
+    let functions = [Function::Relu, Function::ClippedRelu, Function::SoftRelu, Function::Logistic, Function::Elu];
+    for (function, data_type) in functions.into_iter().flat_map(|it| [(it, DataType::F32), (it, DataType::Bf16)]) {
+        let x = floats(&[1, extremes.len() as u64]).with_type(data_type);
         let problem = Activation::forward(function, &x, &x).unwrap();
         let mut trial = Trial::new(problem, &[1.0, 0.0, 6.0, 0.0, 0.0], Data::Ones, 0);
         trial.operands[0].fill(|at| extremes[at[1] as usize]);
