@@ -3,17 +3,24 @@
 #include "activation/values.cl"
 #include "elementwise/map.cl"
 
-INLINE void apply(const Call* call, Place at) {
+#ifdef HAS_dx
+
+INLINE Values compute(const Call* call, Place at) {
     Values x = 0, y = 0;
 #ifdef HAS_x
     x = get_x(call, at);
 #endif
-#ifdef HAS_dx
 #ifdef HAS_y
     y = get_y(call, at);
 #endif
-    blend_dx(call, at, activation_gradient(call, get_dy(call, at), x, y), call->alpha, call->beta);
-#else
-    blend_y(call, at, activate(call, x), call->alpha, call->beta);
-#endif
+    return activation_gradient(call, get_dy(call, at), x, y);
 }
+
+INLINE void store(const Call* call, Place at, Values dx) { blend_dx(call, at, dx, call->alpha, call->beta); }
+
+#else
+
+INLINE Values compute(const Call* call, Place at) { return activate(call, get_x(call, at)); }
+INLINE void store(const Call* call, Place at, Values y) { blend_y(call, at, y, call->alpha, call->beta); }
+
+#endif

@@ -1,9 +1,11 @@
 // to = alpha * from + beta * to, bit for bit at alpha 1 and beta 0.
 
+#define Result Stored_from
 #include "elementwise/map.cl"
 
-INLINE void apply(const Call* call, Place at) {
-    Stored_from stored = fetch_from(call, at);
+INLINE Result compute(const Call* call, Place at) { return fetch_from(call, at); }
+
+INLINE void store(const Call* call, Place at, Result stored) {
     if (call->alpha == 1 && call->beta == 0)
         stash_to(call, at, stored);
     else

@@ -1,11 +1,20 @@
-// The element-wise mechanism. A file that includes it defines `apply`, which is called once for each vector.
+// The element-wise mechanism. A file that includes it defines `compute`, which makes a Result for one vector, and
+// `store`, which writes it. A Result is Values, unless the file defines it first.
 //
 // On a GPU, vectors are cut from the flattened space, so that odd row lengths still get 16-byte accesses, and a
 // work-item takes one. On a CPU (BY_ROWS), they are cut from each row, and a work-item takes a run of them.
+//
+// Where broadcast operands take many loads, a work-item takes REPEATS vectors, a `period` apart, for which they are the
+// same. The other operands, which are the bits of FULL_OPERANDS, are then packed alike.
 
 #include "elementwise/operands.cl"
 
-INLINE void apply(const Call* call, Place at);
+#ifndef Result
+#define Result Values
+#endif
+
+INLINE Result compute(const Call* call, Place at);
+INLINE void store(const Call* call, Place at, Result result);
 
 #if BY_ROWS
 
@@ -18,20 +27,45 @@ kernel GROUP_SIZE(1) void map(CALL_PARAMETERS, ulong vectors, ulong row_length) 
         Offsets row_start = locate(&space, 1, RANK, row);
         for (; column < row_length && vector < end; column += WIDTH, vector++) {
             Place at = {advance(row_start, &space, 0, 1, column), 0, min((Index)WIDTH, (Index)row_length - column)};
-            apply(&call, at);
+            store(&call, at, compute(&call, at));
         }
     }
 }
 
 #else
 
-kernel GROUP_SIZE(GROUP) void map(CALL_PARAMETERS, ulong elements) {
+INLINE Place place_at(const Space* space, Index index, uint lanes) { return (Place){locate(space, 0, RANK, index), index, lanes}; }
+
+// With no store in between, the compiler does once what the results have in common.
+INLINE void map_repeatedly(const Call* call, Place first, Index period, Index end) {
+    Place places[REPEATS];
+    Result results[REPEATS];
+    UNROLL for (int repeat = 0; repeat < REPEATS; repeat++) {
+        const Index distance = first.index + repeat * period < end ? repeat * period : 0;
+        places[repeat] = first;
+        UNROLL for (int slot = 0; slot < OPERAND_COUNT; slot++)
+            if (FULL_OPERANDS >> slot & 1) places[repeat].first.offset[slot] += distance;
+        results[repeat] = compute(call, places[repeat]);
+    }
+    UNROLL for (int repeat = 0; repeat < REPEATS; repeat++)
+        if (repeat == 0 || first.index + repeat * period < end) store(call, places[repeat], results[repeat]);
+}
+
+kernel GROUP_SIZE(GROUP) void map(CALL_PARAMETERS, ulong elements, ulong period) {
     const Call call = CALL_VALUES;
-    Index index = (Index)get_group_id(0) * (GROUP * WIDTH) + (uint)get_local_id(0) * (LANE_STEP == 1 ? WIDTH : 1);
-    if (index >= (Index)elements) return;
-    uint lanes = RAGGED ? min((Index)WIDTH, DIVIDE_UP((Index)elements - index, LANE_STEP)) : WIDTH;
-    Place at = {locate(&space, 0, RANK, index), index, lanes};
-    apply(&call, at);
+    const Index index = (Index)get_group_id(0) * (GROUP * WIDTH) + (uint)get_local_id(0) * (LANE_STEP == 1 ? WIDTH : 1);
+    if (index >= (Index)period) return;
+#if REPEATS == 1
+    const Place at = place_at(&space, index, RAGGED ? min((Index)WIDTH, DIVIDE_UP((Index)elements - index, LANE_STEP)) : WIDTH);
+    store(&call, at, compute(&call, at));
+#else
+    const Index end = (Index)elements / WIDTH * WIDTH;
+    map_repeatedly(&call, place_at(&space, index, WIDTH), period, end);
+    if (RAGGED && index == 0) {
+        const Place rest = place_at(&space, end, (Index)elements - end);
+        store(&call, rest, compute(&call, rest));
+    }
+#endif
 }
 
 #endif

@@ -2,8 +2,10 @@
 
 #include "elementwise/map.cl"
 
-INLINE void apply(const Call* call, Place at) {
-    Values values = call->fill;
-    if (call->beta != 0) values += call->beta * get_y(call, at);
-    put_y(call, at, values);
+INLINE Values compute(const Call* call, Place at) {
+    Values y = call->fill;
+    if (call->beta != 0) y += call->beta * get_y(call, at);
+    return y;
 }
+
+INLINE void store(const Call* call, Place at, Values y) { put_y(call, at, y); }

@@ -8,6 +8,5 @@
 #define SCALAR(name) call->name
 #include "fusion/stage.cl"
 
-INLINE void apply(const Call* call, Place at) {
-    blend_y(call, at, run_stage(call, at, get_x(call, at)), call->alpha, call->beta);
-}
+INLINE Values compute(const Call* call, Place at) { return run_stage(call, at, get_x(call, at)); }
+INLINE void store(const Call* call, Place at, Values y) { blend_y(call, at, y, call->alpha, call->beta); }

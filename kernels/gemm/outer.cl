@@ -2,4 +2,5 @@
 
 #include "elementwise/map.cl"
 
-INLINE void apply(const Call* call, Place at) { blend_c(call, at, get_a(call, at) * get_b(call, at), call->alpha, call->beta); }
+INLINE Values compute(const Call* call, Place at) { return get_a(call, at) * get_b(call, at); }
+INLINE void store(const Call* call, Place at, Values c) { blend_c(call, at, c, call->alpha, call->beta); }

@@ -26,8 +26,7 @@ INLINE Values term(const Call* call, Inputs inputs) { return combine(call, widen
 
 #include "elementwise/map.cl"
 
-INLINE void apply(const Call* call, Place at) {
-    blend_c(call, at, combine(call, get_a(call, at), get_b(call, at)), call->alpha, call->beta);
-}
+INLINE Values compute(const Call* call, Place at) { return combine(call, get_a(call, at), get_b(call, at)); }
+INLINE void store(const Call* call, Place at, Values c) { blend_c(call, at, c, call->alpha, call->beta); }
 
 #endif

@@ -1,8 +1,8 @@
 //! Plans for `kernels/elementwise/map.cl`.
 
-use super::operation::Lanes;
+use super::operation::{Binding, Lanes};
 use super::space::Space;
-use super::{Operation, VECTOR_BYTES, group_size, widths};
+use super::{ITEMS_PER_UNIT, Operation, VECTOR_BYTES, group_size, widths};
 use crate::runtime::{Capabilities, Launch, Plan};
 
 const CPU_WIDTH: u64 = 16;
@@ -13,8 +13,12 @@ const CPU_RUN: u64 = 1024;
 /// Elements for each work-item where vectors are impossible. Enough loads must be in flight to hide their latency.
 const INTERLEAVED_WIDTH: u64 = 8;
 
+/// The vectors that a work-item takes, once it would need this many loads of broadcast operands for each.
+const REPEATS: u64 = 4;
+const MANY_LOADS: u64 = 8;
+
 impl Operation {
-    /// Calls the kernel file's `apply` for every element.
+    /// Calls the kernel file's `compute` and `store` for every element.
     pub fn map(&self, device: &Capabilities) -> Plan {
         let space = self.space(|_| true);
         let launch = if device.is_cpu { self.map_by_rows(space) } else { self.map_flattened(&space, device) };
@@ -46,8 +50,33 @@ impl Operation {
                 (INTERLEAVED_WIDTH, program.flag("RAGGED", true).define("LANE_STEP", group))
             }
         };
+        let (full, period) = self.repetition(space, width, device).unwrap_or((0, elements));
+        let program = program.define("FULL_OPERANDS", full).define("REPEATS", if full > 0 { REPEATS } else { 1 });
         let program = program.flag("BY_ROWS", false).define("GROUP", group);
-        self.bind(Launch::new(program, "map", elements.div_ceil(group * width), group), space).value(elements)
+        let launch = Launch::new(program, "map", period.div_ceil(group * width), group);
+        self.bind(launch, space).value(elements).value(period)
+    }
+
+    /// The operands that are not broadcast, as bits, and the distance between a work-item's vectors, if it takes several.
+    fn repetition(&self, space: &Space, width: u64, device: &Capabilities) -> Option<(u64, u64)> {
+        let (leader, outermost, elements) = (&self.bindings[0].tensor, space.axes.last()?, space.elements());
+        let (mut full, mut loads) = (0, 0);
+        for (operand, Binding { tensor, .. }) in self.bindings.iter().enumerate() {
+            match lanes(space, operand, width) {
+                _ if outermost.strides[operand] > 0 => {
+                    (tensor.has_layout_of(leader) && tensor.is_packed()).then(|| full |= 1 << operand)?;
+                }
+                Lanes::Adjacent => loads += (width * tensor.data_type().size()).div_ceil(VECTOR_BYTES),
+                Lanes::Same => loads += 1,
+                Lanes::TwoRows => loads += 2,
+                _ => loads += width,
+            }
+        }
+        let slice = elements / outermost.length;
+        let unit = slice * (width >> slice.trailing_zeros().min(width.ilog2()));
+        let period = elements.div_ceil(REPEATS).next_multiple_of(unit);
+        let fills_device = period / width >= device.compute_units * ITEMS_PER_UNIT && 2 * period <= elements;
+        (loads >= MANY_LOADS && fills_device).then_some((full, period))
     }
 }
 

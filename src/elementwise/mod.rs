@@ -23,6 +23,9 @@ use crate::runtime::Capabilities;
 /// The widest access that a GPU makes.
 const VECTOR_BYTES: u64 = 16;
 
+/// Work-items that a GPU's compute unit holds, at these kernels' register counts.
+const ITEMS_PER_UNIT: u64 = 1024;
+
 /// The largest power of two up to `wanted` that the device allows in a work-group.
 fn group_size(wanted: u64, device: &Capabilities) -> u64 {
     1 << wanted.min(device.max_work_group).ilog2()
