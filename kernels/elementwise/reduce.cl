@@ -11,6 +11,7 @@
 // `reduce_whole` does everything in one launch, and visits a set again while it is still at hand: the last batch in
 // registers, the first SHELVES batches in local memory, and the rest perhaps in caches.
 // Rows that do not consist of whole vectors are covered by aligned ones, with the lanes outside left out (MASKED).
+// Where visits are narrow and few, the kernel knows them at compile time and keeps them all (IN_ONE_BATCH).
 // Sets that are too few or too long go IN_PARTS, and short ones that lie end to end are STAGED.
 //
 // An operation includes reduce/tally.cl, defines the following, and then includes this file:
@@ -30,18 +31,13 @@
 
 #else
 
-INLINE void reduce_group(const Call* call, const Division* division, Index group, local float* board, local Inputs* shelves) {
-    const Share share = share_of(call, *division, group);
-    Progress progress = {{{0}}};
-    condense(call, share, &progress, shelves);
-    if (GROUP > 1) merge_team(&progress.own, SETS_PER_ITEM, share.team, share.team_step, board, GROUP);
+INLINE void find_constants(const Call* call, Share share, Progress* progress, local float* board, local Inputs* shelves) {
+    condense(call, share, progress, shelves);
+    if (GROUP > 1) merge_team(&progress->own, SETS_PER_ITEM, share.team, share.team_step, board, GROUP);
     EACH_SET(set) {
         Offsets origin = set_origin(call, share, set);
-        finish(call, origin, progress.own.states[set], progress.own.count, progress.constants[set], share.leads);
+        finish(call, origin, progress->own.states[set], progress->own.count, progress->constants[set], share.leads);
     }
-#if APPLIES
-    apply_all(call, share, &progress, !STAGED, shelves);
-#endif
 }
 
 #if STAGED
@@ -54,7 +50,12 @@ kernel GROUP_SIZE(GROUP) void reduce_whole(CALL_PARAMETERS, Division division) {
     local float board[BOARD_SIZE];
     local Inputs shelves[MAX(SHELVES * DEPTH * GROUP, 1)];
     const Call call = CALL_VALUES;
-    reduce_group(&call, &division, get_group_id(0), board, shelves);
+    const Share share = share_of(&call, division, get_group_id(0));
+    Progress progress = {{{0}}};
+    find_constants(&call, share, &progress, board, shelves);
+#if APPLIES
+    apply_all(&call, share, &progress, true, shelves);
+#endif
 }
 
 #endif

@@ -1,15 +1,22 @@
 // Reduces sets that are too few or too long for a work-group each: `reduce_parts`, `merge_parts`, then `apply_parts`.
 //
-// Where short rows of all sets lie end to end, each of their cells can start a column instead, and the columns of a
-// set count as more parts of it (FOLDED).
+// Where short rows lie end to end, several make one long row, and each of its cells starts a column. The columns of a
+// set count as more parts of it (FOLDED). They lie along FOLDED_AXIS, and the sets along the other of the first two.
 
-// `partials` is [1 + STATE][column][part], with the counts first. `results` is [CONSTANTS][column].
+// `partials` is [1 + STATE][set][its column][part], with the counts first. `results` is [CONSTANTS][column].
 #define PART_PARAMETERS CALL_PARAMETERS, Division division, BUFFER(partials), BUFFER(results)
 #define PARTIAL(i, index) OPEN(float, partials)[(i) * division.columns * division.parts + (index)]
 
 #define HAND_IN(column, summary)                                                                  \
     PARTIAL(0, (ulong)(column) * division.parts + share.part) = (summary).count;                  \
     EACH_STATE(i) PARTIAL(1 + i, (ulong)(column) * division.parts + share.part) = (summary).states[0][i]
+
+// Renumbers the columns so that those of a set are neighbours.
+INLINE Index by_sets(const Space* space, Index column) {
+    if (FOLDED_AXIS == 0) return column;
+    const Index set = take_coordinate(&column, &space->axis[0]);
+    return set * (Index)space->axis[1].length + column;
+}
 
 // Adds the state of one set to a summary's first.
 INLINE void absorb(Summary* total, const float* state, float count) {
@@ -35,7 +42,7 @@ kernel GROUP_SIZE(GROUP) void reduce_parts(PART_PARAMETERS) {
             EACH_STATE(i) state[i] = board[ON_BOARD(set, i, GROUP) + member];
             absorb(&total, state, board[member]);
         }
-        if (column < (Index)division.columns) { HAND_IN(column, total); }
+        if (column < (Index)division.columns) { HAND_IN(by_sets(&space, column), total); }
     }
 #else
     if (GROUP > 1) merge_team(&progress.own, 1, share.team, 1, board, GROUP);
@@ -47,7 +54,7 @@ kernel GROUP_SIZE(MERGE_GROUP) void merge_parts(PART_PARAMETERS) {
     local float board[(1 + STATE) * MERGE_GROUP];
     const Call call = CALL_VALUES;
     const uint team = 1 << division.merge_bits, member = get_local_id(0) & (team - 1);
-    const uint columns = FOLDED ? division.row_length : 1, parts = columns * division.parts;
+    const uint columns = FOLDED ? space.axis[FOLDED_AXIS].length : 1, parts = columns * division.parts;
     const Index wanted = get_global_id(0) >> division.merge_bits, set = min(wanted, (Index)division.sets - 1);
     const Offsets origin = locate(&space, SET_AXES, set);
     float constants[CONSTANTS] = {0};
@@ -62,8 +69,10 @@ kernel GROUP_SIZE(MERGE_GROUP) void merge_parts(PART_PARAMETERS) {
     merge_team(&total, 1, team, 1, board, MERGE_GROUP);
     if (member >= columns || wanted != set) return;
     finish(&call, origin, total.states[0], total.count, constants, member == 0);
-    for (uint column = member; column < columns * APPLIES; column += team)
-        EACH_CONSTANT(i) OPEN(float, results)[i * division.columns + set * columns + column] = constants[i];
+    for (uint own = member; own < columns * APPLIES; own += team) {
+        const Index column = FOLDED_AXIS == 0 ? set * columns + own : own * (Index)division.sets + set;
+        EACH_CONSTANT(i) OPEN(float, results)[i * division.columns + column] = constants[i];
+    }
 }
 
 #if APPLIES

@@ -16,26 +16,27 @@ typedef struct {
 INLINE Place whole(Place at) { return (Place){at.first, 0, WIDTH}; }
 INLINE bool is_whole(Place at) { return at.lanes == WIDTH && at.skipped == 0; }
 
-// DEPTH visits, of which the first always exists.
+// DEPTH visits, of which the first few are known to exist.
 typedef struct {
     Index first;
-    // Whether all are known to exist.
-    bool is_full;
+    int certain;
 } Batch;
 
 // Testing each visit costs much where it is a single element, so full batches then have code of their own.
 #define HAS_LONE_VISITS (WIDTH == 1 && DEPTH > 1)
 #define WITH_BATCH(visit, statement)                                         \
     if (HAS_LONE_VISITS && (visit) + (DEPTH - 1) * share.team < share.end) { \
-        const Batch batch = {visit, true};                                   \
+        const Batch batch = {visit, DEPTH};                                  \
         statement;                                                           \
     } else {                                                                 \
-        const Batch batch = {visit, false};                                  \
+        const Batch batch = {visit, 1};                                      \
         statement;                                                           \
     }
 
-#define EACH_VISIT(turn) \
-    EACH_TURN(turn) if (turn == 0 || batch.is_full || batch.first + turn * share.team < share.end)
+// With IN_ONE_BATCH, DEPTH is the longest run in a team, and no other is shorter by more than one.
+INLINE Batch only_batch(Share share) { return (Batch){share.first, MAX(DEPTH - (FIXED_TEAM_BITS > 0), 1)}; }
+
+#define EACH_VISIT(turn) EACH_TURN(turn) if (turn < batch.certain || batch.first + turn * share.team < share.end)
 
 INLINE Place visited(const Call* call, Share share, Batch batch, int turn) {
     return place_of(call, share, batch.first + turn * share.team);
@@ -43,7 +44,11 @@ INLINE Place visited(const Call* call, Share share, Batch batch, int turn) {
 
 // All loads are in flight before the first is used.
 INLINE void fetch_batch(const Call* call, Share share, Batch batch, Inputs* inputs) {
-    EACH_VISIT(turn) inputs[turn] = fetch(call, whole(visited(call, share, batch, turn)));
+    EACH_VISIT(turn) {
+        Place at = whole(visited(call, share, batch, turn));
+        if (ENDS_IN_VECTOR) at.lanes = min(share.span - at.first.offset[0], (Index)WIDTH);
+        inputs[turn] = fetch(call, at);
+    }
 }
 
 // Where a visit of one of the first SHELVES batches waits.
@@ -102,11 +107,15 @@ INLINE void condense(const Call* call, Share share, Progress* progress, local In
     Tallies tallies = {.count = 0};
     EACH_STATE(i) tallies.state[i] = start[i];
 
+#if IN_ONE_BATCH
+    if (share.first < share.end) tally_batch(call, share, only_batch(share), constants, progress->inputs, &tallies, shelves);
+#else
     Index visit = share.first;
     NO_UNROLL for (; visit < share.end; visit += share.batch_step) {
         WITH_BATCH(visit, tally_batch(call, share, batch, constants, progress->inputs, &tallies, shelves))
     }
     progress->after_batch = visit;
+#endif
     summarise(tallies.state, tallies.count, &progress->own);
 }
 
@@ -128,9 +137,13 @@ INLINE void apply_batch(const Call* call, Share share, Batch batch, const Values
 INLINE void apply_all(const Call* call, Share share, Progress* progress, bool holds_inputs, local Inputs* shelves) {
     Values constants[CONSTANTS];
     spread(progress, constants);
+#if IN_ONE_BATCH
+    if (share.first < share.end) apply_batch(call, share, only_batch(share), constants, progress->inputs, true, shelves);
+#else
     NO_UNROLL for (Index visit = progress->after_batch; visit > share.first; holds_inputs = false) {
         visit -= share.batch_step;
         WITH_BATCH(visit, apply_batch(call, share, batch, constants, progress->inputs, holds_inputs, shelves))
     }
+#endif
 }
 #endif

@@ -3,12 +3,17 @@
 #include "elementwise/operands.cl"
 
 // The axes of the sets, and those within a set. The vectors lie along axis 0.
+#if FOLDED
+#define SET_AXES 1 - FOLDED_AXIS, 2 - FOLDED_AXIS
+#elif IN_COLUMNS
+#define SET_AXES 0, INNER_RANK
+#else
+#define SET_AXES INNER_RANK, RANK
+#endif
 #if IN_COLUMNS
-#define SET_AXES FOLDED, INNER_RANK
 #define MEMBER_AXES INNER_RANK, RANK
 #define SETS_PER_ITEM WIDTH
 #else
-#define SET_AXES INNER_RANK, RANK
 #define MEMBER_AXES 0, INNER_RANK
 #define SETS_PER_ITEM 1
 #endif
@@ -24,6 +29,8 @@ typedef struct {
     ulong part_step, part_span, batch_step;
     // With MASKED, the length of axis 0 in the space counts vectors, and this counts elements.
     ulong row_length;
+    // The elements from a tensor's first to its last. With ENDS_IN_VECTOR, no whole vector holds that one.
+    ulong span;
     // Work-groups that cover all sets once.
     Divisor blocks;
     uint parts;
@@ -37,16 +44,17 @@ typedef struct {
     // The first of the work-item's sets, and of its group's.
     Index set, group_set;
     Offsets origin;
-    Index first, end, batch_step, row_length;
+    Index first, end, batch_step, row_length, span;
     uint team, team_bits, team_step, part;
     bool leads;
 } Share;
 
 INLINE Share share_of(const Call* call, Division division, Index group) {
-    uint item = get_local_id(0), team = 1 << division.team_bits, teams = GROUP >> division.team_bits;
+    if (IN_ONE_BATCH) division.team_bits = FIXED_TEAM_BITS;
+    uint item = (uint)get_local_id(0) % GROUP, team = 1 << division.team_bits, teams = GROUP >> division.team_bits;
     uint part = IN_PARTS ? group : 0;
     Index block = IN_PARTS ? take_digit(&part, division.blocks) : group;
-    uint member = IN_COLUMNS ? item / teams : item & (team - 1);
+    uint member = IN_COLUMNS ? item >> (popcount(GROUP - 1) - division.team_bits) : item & (team - 1);
     uint own_team = IN_COLUMNS ? item & (teams - 1) : item >> division.team_bits;
     Index group_set = block * teams * SETS_PER_ITEM, set = group_set + own_team * SETS_PER_ITEM;
     Index begin = part * (Index)division.part_step;
@@ -58,6 +66,7 @@ INLINE Share share_of(const Call* call, Division division, Index group) {
     share.end = has_set ? min(begin + (Index)division.part_span, (Index)division.visits) : 0;
     share.batch_step = division.batch_step;
     share.row_length = division.row_length;
+    share.span = division.span;
     share.team = team;
     share.team_bits = division.team_bits;
     share.team_step = IN_COLUMNS ? teams : 1;
@@ -68,9 +77,8 @@ INLINE Share share_of(const Call* call, Division division, Index group) {
 
 INLINE Offsets set_origin(const Call* call, Share share, int set) {
     if (!FOLDED) return advance(share.origin, call->space, 0, 1, set);
-    Index column = share.set + set;
-    take_coordinate(&column, &call->space->axis[0]);
-    return locate(call->space, SET_AXES, column);
+    Index outer = share.set + set, inner = take_coordinate(&outer, &call->space->axis[0]);
+    return locate(call->space, SET_AXES, FOLDED_AXIS == 0 ? outer : inner);
 }
 
 INLINE Place place_of(const Call* call, Share share, Index visit) {

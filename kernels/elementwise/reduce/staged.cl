@@ -34,8 +34,9 @@ INLINE void copy_out(global uchar* to, local const Chunk* from, uint bytes) {
 kernel GROUP_SIZE(GROUP) void reduce_staged(CALL_PARAMETERS, Division division) {
     local float board[BOARD_SIZE];
     local Chunk copies[OPERAND_COUNT][STAGED_CHUNKS * GROUP];
-    division.team_bits = STAGED_TEAM_BITS, division.batch_step = DEPTH << STAGED_TEAM_BITS;
-    const uint rounds = STAGED_TEAM_BITS ? 1 : division.staged_rounds, sets = (GROUP >> STAGED_TEAM_BITS) * rounds;
+    // Narrow types show the compiler that no offset wraps.
+    division.visits = FIXED_TEAM_BITS ? (ushort)division.visits : DEPTH;
+    const uint rounds = FIXED_TEAM_BITS ? 1 : division.staged_rounds, sets = (GROUP >> FIXED_TEAM_BITS) * rounds;
     const Index first_set = (Index)get_group_id(0) * sets, first = first_set * (Index)division.visits;
     division.columns = min((Index)sets, (Index)division.sets - first_set);
     const uint elements = division.columns * division.visits;
@@ -47,9 +48,12 @@ kernel GROUP_SIZE(GROUP) void reduce_staged(CALL_PARAMETERS, Division division) 
     const Call call = {&space OPERANDS(COPY_VALUE) SCALARS(SCALAR_VALUE)};
     Call overwriting = call;
     overwriting.beta = 0;
-    NO_UNROLL for (uint round = 0; round < rounds; round++) {
-        if (beta == 0) reduce_group(&overwriting, &division, round, board, 0);
-        else reduce_group(&call, &division, round, board, 0);
+    NO_UNROLL for (uchar round = 0; round < rounds; round++) {
+        const Share share = share_of(&call, division, round);
+        Progress progress = {{{0}}};
+        find_constants(&call, share, &progress, board, 0);
+        if (beta == 0) apply_all(&overwriting, share, &progress, true, 0);
+        else apply_all(&call, share, &progress, true, 0);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     OPERANDS(COPY_OUT)

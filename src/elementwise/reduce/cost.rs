@@ -1,12 +1,15 @@
 //! What a reduction takes, apart from its launches. The constants were fitted on an H200.
 
 use super::Walk;
-use super::teams::{ITEMS_PER_UNIT, Teams};
-use crate::elementwise::VECTOR_BYTES;
+use super::teams::Teams;
+use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES};
 use crate::runtime::CACHE_PER_UNIT;
 
 /// Bytes of loads that a GPU's compute unit needs in flight to get its share of the bandwidth.
 const IN_FLIGHT_PER_UNIT: f64 = 26e3;
+
+/// One work-group merges all that the parts of a set hand in.
+const SECONDS_PER_PARTIAL: f64 = 0.5e-9;
 
 impl Walk<'_> {
     pub(super) fn streaming_seconds(&self, teams: Teams) -> f64 {
@@ -35,6 +38,7 @@ impl Walk<'_> {
         let in_flight = resident_groups * teams.group as f64 * run.min(depth) * visit_bytes;
         let busy = (in_flight / (units * IN_FLIGHT_PER_UNIT)).min(most_shares * groups / units).min(1.0);
         seconds / busy * (1.0 + self.item_overhead(teams) / run + self.access_overhead(teams, run > depth))
+            + SECONDS_PER_PARTIAL * self.partials(teams) as f64
     }
 
     /// What a work-item spends once, in visits.
@@ -44,7 +48,7 @@ impl Walk<'_> {
         let merges = (self.sets_per_item() as f64).powf(0.9) * f64::from(teams.team.ilog2());
         let merging = 0.026 * self.reduction.state as f64 * merges * (teams.group as f64 / 256.0).powf(0.75);
         // Each column's state is written and read once, and its constants are fetched one by one.
-        let folding = self.folded_row.map_or(0.0, |_| 0.21 + 4.1 / teams.team as f64);
+        let folding = self.folded_axis.map_or(0.0, |_| 0.21 + 4.1 / teams.team as f64);
         starting + merging + folding
     }
 
@@ -60,6 +64,9 @@ impl Walk<'_> {
         let raggedness =
             self.masked_row.map_or(0.12 * narrowness, |vectors| 0.34 * self.width.pow(2) as f64 / vectors as f64);
         let reloading = if has_batches { 0.052 + 0.014 * teams.shelves as f64 } else { 0.0 };
-        scattering + raggedness / self.reduction.inputs as f64 + reloading
+        // Long batches of lone floats run slower than two work-items with half each.
+        let lone_bytes =
+            if self.is_one_batch(teams) && self.width == 1 { self.run(teams) * self.vector_bytes() } else { 0 };
+        scattering + 0.002 * lone_bytes as f64 + raggedness / self.reduction.inputs as f64 + reloading
     }
 }

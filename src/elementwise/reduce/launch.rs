@@ -2,11 +2,14 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::teams::{ITEMS_PER_UNIT, Teams};
+use super::teams::Teams;
 use super::{STAGED_BYTES, Walk};
 use crate::elementwise::operation::Lanes;
-use crate::elementwise::{VECTOR_BYTES, group_size};
+use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES, group_size};
 use crate::runtime::{Divisor, Launch, Plan, Program, UNIT_REGISTERS};
+
+/// A usual work-group would wait for memory many times over to merge more.
+const MANY_PARTIALS: u64 = 2048;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -18,6 +21,7 @@ struct Division {
     part_span: u64,
     batch_step: u64,
     row_length: u64,
+    span: u64,
     blocks: Divisor,
     parts: u32,
     team_bits: u32,
@@ -30,7 +34,7 @@ impl Walk<'_> {
         let lanes = |operand: usize| match self.space.axes[0].strides[operand] {
             _ if self.device.is_cpu => Lanes::AlongRow,
             0 => Lanes::Same,
-            _ if self.masked_row.or(self.folded_row).is_some() => Lanes::Adjacent,
+            _ if self.masked_row.is_some() || self.folded_axis.is_some() => Lanes::Adjacent,
             _ if self.space.has_vectors_along(0, operand, self.width) => Lanes::Adjacent,
             _ => Lanes::AlongRow,
         };
@@ -45,30 +49,46 @@ impl Walk<'_> {
             .flag("IN_COLUMNS", self.in_columns)
             .flag("POOLS_LANES", !self.in_columns && !self.device.is_cpu)
             .flag("MASKED", self.masked_row.is_some())
-            .flag("FOLDED", self.folded_row.is_some())
+            .flag("ENDS_IN_VECTOR", self.masked_row.is_some() && !self.span().is_multiple_of(self.width))
+            .flag("FOLDED", self.folded_axis.is_some())
+            .define("FOLDED_AXIS", self.folded_axis.unwrap_or(0))
             .flag("STAGED", self.is_staged)
             .define("STAGED_CHUNKS", STAGED_BYTES / VECTOR_BYTES)
-            .define("STAGED_TEAM_BITS", if self.is_staged { teams.team.ilog2() } else { 0 })
+            .flag("IN_ONE_BATCH", self.is_one_batch(teams))
+            .define("FIXED_TEAM_BITS", if self.is_one_batch(teams) { teams.team.ilog2() } else { 0 })
             .within_registers(most_registers)
             .flag("IN_PARTS", self.is_in_parts(teams))
-            .flag("SHUFFLES", self.device.nvidia.is_some())
             .define("INNER_RANK", self.inner_rank)
             .define("DEPTH", self.depth(teams))
             .define("SHELVES", teams.shelves)
             .define("GROUP", teams.group)
-            .define("MERGE_GROUP", self.merge_group())
+            .define("MERGE_GROUP", self.merge_group(teams))
+    }
+
+    fn span(&self) -> u64 {
+        self.operation.bindings[0].tensor.span()
     }
 
     fn columns_per_set(&self) -> u64 {
-        self.folded_row.unwrap_or(1)
+        self.folded_axis.map_or(1, |axis| self.space.axes[axis].length)
+    }
+
+    /// What is handed in for each set.
+    pub(super) fn partials(&self, teams: Teams) -> u64 {
+        teams.parts * self.columns_per_set()
     }
 
     fn merge_team(&self, teams: Teams) -> u64 {
-        (teams.parts * self.columns_per_set()).next_power_of_two().min(self.merge_group())
+        self.partials(teams).next_power_of_two().min(self.merge_group(teams))
     }
 
-    fn merge_group(&self) -> u64 {
-        group_size(if self.device.is_cpu { 64 } else { 256 }, self.device)
+    fn merge_group(&self, teams: Teams) -> u64 {
+        let wanted = match () {
+            _ if self.device.is_cpu => 64,
+            _ if self.device.nvidia.is_some() && self.partials(teams) > MANY_PARTIALS => 1024,
+            _ => 256,
+        };
+        group_size(wanted, self.device)
     }
 
     /// Into `parts`, which need not be those of `teams`.
@@ -86,6 +106,7 @@ impl Walk<'_> {
             part_span,
             batch_step,
             row_length: self.space.axes[0].length,
+            span: self.span(),
             // Only sets in parts divide by it, and no memory holds that many of those.
             blocks: Divisor::new(self.blocks(teams).min(Divisor::LIMIT - 1)),
             parts: parts as u32,
@@ -105,7 +126,7 @@ impl Walk<'_> {
             self.operation.bind(launch, &space).value(self.division(teams, parts))
         };
 
-        let suffix = if self.folded_row.is_some() {
+        let suffix = if self.folded_axis.is_some() {
             "-folded"
         } else if shelves > 0 {
             "-shelved"
@@ -127,7 +148,7 @@ impl Walk<'_> {
             let applied_parts = if self.device.is_cpu { parts } else { batches };
             let stages = [
                 launch("reduce_parts", blocks * parts, group, parts),
-                launch("merge_parts", merging_items.div_ceil(self.merge_group()), self.merge_group(), parts),
+                launch("merge_parts", merging_items.div_ceil(self.merge_group(teams)), self.merge_group(teams), parts),
                 launch("apply_parts", blocks * applied_parts, group, applied_parts),
             ];
             let stages = stages.into_iter().take(2 + usize::from(self.reduction.applies));

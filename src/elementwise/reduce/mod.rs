@@ -5,13 +5,19 @@ mod launch;
 mod teams;
 
 use super::operation::Binding;
-use super::space::Space;
+use super::space::{Axis, Space};
 use super::{Operation, VECTOR_BYTES, widths};
 use crate::runtime::{Capabilities, Plan};
 use teams::Teams;
 
 /// Longer rows lose little to their ragged ends.
 const LONGEST_FOLDED_ROW: u64 = 1024;
+
+/// What a work-group reads of each row, where long columns are cut into parts.
+const STRETCH_BYTES: u64 = 256;
+
+/// Folding sets into more columns than this adds more merging than it saves.
+const MOST_FOLDED_COLUMNS: u64 = 4096;
 
 /// A work-item's share of each staged tensor.
 const STAGED_BYTES: u64 = 64;
@@ -51,8 +57,8 @@ struct Walk<'a> {
     width: u64,
     /// The vectors that cover a row, where it does not consist of whole ones.
     masked_row: Option<u64>,
-    /// The columns that make one set, if each cell of a row starts its own. They count as sets until they are merged.
-    folded_row: Option<u64>,
+    /// The leading axis whose cells each start a column of the same set. Columns count as sets until they are merged.
+    folded_axis: Option<usize>,
     /// Whether the sets are worked on in local memory.
     is_staged: bool,
     sets: u64,
@@ -64,8 +70,8 @@ impl Operation {
     /// Ways to reduce over the axes for which `is_reduced` holds, likeliest winner first.
     pub fn reduce(&self, is_reduced: impl Fn(usize) -> bool, reduction: Reduction, device: &Capabilities) -> Vec<Plan> {
         let walk = Walk::new(self, is_reduced, reduction, device);
-        let mut plans =
-            Vec::from_iter([walk.folded(), walk.staged(), Some(walk)].iter().flatten().flat_map(Walk::plans));
+        let walks = [walk.folded_rows(), walk.folded_columns(), walk.staged(), Some(walk)];
+        let mut plans = Vec::from_iter(walks.iter().flatten().flat_map(Walk::plans));
         plans.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
         plans.dedup_by(|a, b| a.variant == b.variant);
         plans
@@ -106,8 +112,8 @@ impl<'a> Walk<'a> {
         };
         let aligned = aligned.unwrap_or(1);
 
-        // All tensors must be misaligned alike, and end with a whole vector.
-        let can_mask = operation.has_rows_alike(&space) && leader.span().is_multiple_of(widest);
+        // All tensors must be misaligned alike.
+        let can_mask = operation.has_rows_alike(&space);
         let is_masked = can_mask && !device.is_cpu && !in_columns && 2 * aligned < widest && row >= 2 * widest;
         let masked_row = is_masked.then(|| (row + widest - aligned).div_ceil(widest));
         let width = match () {
@@ -116,7 +122,7 @@ impl<'a> Walk<'a> {
             _ => aligned,
         };
         let visits = if in_columns { set_size } else { set_size / row * masked_row.unwrap_or(row / width) };
-        let (sets, folded_row) = (set_count, None);
+        let (sets, folded_axis) = (set_count, None);
         Self {
             operation,
             reduction,
@@ -126,7 +132,7 @@ impl<'a> Walk<'a> {
             in_columns,
             width,
             masked_row,
-            folded_row,
+            folded_axis,
             is_staged: false,
             sets,
             visits,
@@ -134,26 +140,45 @@ impl<'a> Walk<'a> {
     }
 
     /// The same work down columns, for short rows that fill no whole vectors, such as batch norm's 7 x 7 planes.
-    fn folded(&self) -> Option<Self> {
+    fn folded_rows(&self) -> Option<Self> {
         let [row, rows, sets] = &self.space.axes[..] else { return None };
-        let width = VECTOR_BYTES / self.operation.bindings[0].tensor.data_type().size();
-        let columns = row.length * sets.length;
-        let has_use = !self.device.is_cpu && !self.in_columns && !row.length.is_multiple_of(width);
+        let has_use = !self.in_columns && self.aligned_row_bytes() < VECTOR_BYTES && row.length <= LONGEST_FOLDED_ROW;
         let lies_end_to_end = self.inner_rank == 2 && sets.strides[0] == row.length;
-        let has_vectors = columns.is_multiple_of(width) && rows.strides[0].is_multiple_of(width);
-        let is_short = row.length <= LONGEST_FOLDED_ROW;
-        (has_use && is_short && lies_end_to_end && has_vectors && self.operation.has_rows_alike(&self.space)).then(
-            || Self {
-                space: Space { axes: vec![row.clone(), sets.clone(), rows.clone()] },
-                in_columns: true,
-                width: width.min(self.reduction.widest_in_columns()),
-                masked_row: None,
-                folded_row: Some(row.length),
-                sets: columns,
-                visits: rows.length,
-                ..self.clone()
-            },
-        )
+        let can_fold = has_use && lies_end_to_end && self.operation.has_rows_alike(&self.space);
+        self.folded([row, sets, rows], 0).filter(|_| can_fold)
+    }
+
+    /// The same work with several rows side by side, for columns that fill no whole stretches, such as 58 channels.
+    fn folded_columns(&self) -> Option<Self> {
+        let [sets, rows] = &self.space.axes[..] else { return None };
+        let lies_end_to_end = |&(&across, &down): &(&u64, &u64)| across == 1 && down == sets.length;
+        let full = sets.strides.iter().zip(&rows.strides).filter(lies_end_to_end).count() as u64;
+        let can_fold = self.in_columns && full == self.reduction.inputs + u64::from(self.reduction.applies);
+
+        let filling = |bytes: u64| (bytes / self.aligned_row_bytes()).max(1);
+        let affordable = 1 << (MOST_FOLDED_COLUMNS / sets.length).max(filling(VECTOR_BYTES)).ilog2();
+        let count = filling(STRETCH_BYTES).min(affordable).min(1 << rows.length.trailing_zeros());
+        let beside = Axis { length: count, ..rows.clone() };
+        let below = Axis { length: rows.length / count, strides: rows.strides.iter().map(|it| it * count).collect() };
+        self.folded([sets, &beside, &below], 1).filter(|_| can_fold && count > 1)
+    }
+
+    /// Down the last of `axes`, if the first two make rows of whole vectors.
+    fn folded(&self, axes: [&Axis; 3], folded_axis: usize) -> Option<Self> {
+        let widest = VECTOR_BYTES / self.operation.bindings[0].tensor.data_type().size();
+        let (columns, rows) = (axes[0].length * axes[1].length, axes[2]);
+        let width = 1 << (columns | rows.strides[0] | widest).trailing_zeros();
+        (2 * width >= widest && !self.device.is_cpu).then(|| Self {
+            space: Space { axes: axes.map(Axis::clone).into() },
+            inner_rank: 2,
+            in_columns: true,
+            width: width.min(self.reduction.widest_in_columns()),
+            masked_row: None,
+            folded_axis: Some(folded_axis),
+            sets: columns,
+            visits: rows.length,
+            ..self.clone()
+        })
     }
 
     /// The same work in local memory, for short sets that fill no whole vectors, such as softmax's over 21 classes.

@@ -1,7 +1,7 @@
 //! The ways in which work-items may share a reduction.
 
-use super::{STAGED_BYTES, Walk};
-use crate::elementwise::{VECTOR_BYTES, group_size};
+use super::{STAGED_BYTES, STRETCH_BYTES, Walk};
+use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES, group_size};
 
 /// The most that a work-item adds up one after another. Rounding errors grow with it.
 const LONGEST_RUN: u64 = 256;
@@ -9,14 +9,11 @@ const LONGEST_RUN: u64 = 256;
 /// Bytes of registers in which a work-item's loads may wait.
 const BATCH_BYTES: u64 = 64;
 
-/// Staged elements that are visited with no test between them.
-const STAGED_DEPTH: u64 = 4;
+/// The most lone elements that wait in a work-item's registers from one pass to the next.
+const HELD_ELEMENTS: u64 = 32;
 
 /// More would take the first-level cache that loads in flight need.
 const SHELVES: u64 = 2;
-
-/// Work-items that a GPU's compute unit holds, at these kernels' register counts.
-pub const ITEMS_PER_UNIT: u64 = 1024;
 
 /// How work-items share the sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,18 +36,12 @@ impl Walk<'_> {
     }
 
     pub(super) fn is_in_parts(&self, teams: Teams) -> bool {
-        teams.parts > 1 || self.folded_row.is_some()
+        teams.parts > 1 || self.folded_axis.is_some()
     }
 
     /// The most visits whose loads are issued together.
     fn deepest(&self) -> u64 {
-        if self.device.is_cpu {
-            1
-        } else if self.is_staged {
-            STAGED_DEPTH
-        } else {
-            BATCH_BYTES / self.vector_bytes().max(4) / self.reduction.inputs.min(2)
-        }
+        if self.device.is_cpu { 1 } else { BATCH_BYTES / self.vector_bytes().max(4) / self.reduction.inputs.min(2) }
     }
 
     /// The visits of one work-item.
@@ -58,8 +49,14 @@ impl Walk<'_> {
         self.visits.div_ceil(teams.parts * teams.team)
     }
 
+    /// Whether the kernel knows a work-item's visits at compile time. Finding them would cost narrow ones most of their time.
+    pub(super) fn is_one_batch(&self, teams: Teams) -> bool {
+        let is_narrow = !self.device.is_cpu && self.vector_bytes() <= 4;
+        self.is_staged || is_narrow && !self.is_in_parts(teams) && self.run(teams) <= HELD_ELEMENTS
+    }
+
     pub(super) fn depth(&self, teams: Teams) -> u64 {
-        self.run(teams).next_power_of_two().min(self.deepest())
+        if self.is_one_batch(teams) { self.run(teams) } else { self.run(teams).next_power_of_two().min(self.deepest()) }
     }
 
     pub(super) fn blocks(&self, teams: Teams) -> u64 {
@@ -100,7 +97,7 @@ impl Walk<'_> {
                 }
             }
         }
-        let team = team_for(self.deepest(), usual / teams_over(256));
+        let team = team_for(self.deepest(), usual / teams_over(STRETCH_BYTES));
         let whole = Teams { group: usual, team, parts: 1, shelves: 0 };
         for waves in [1, 2, 4] {
             let groups = waves * self.device.compute_units * ITEMS_PER_UNIT / usual;

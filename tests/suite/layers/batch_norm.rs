@@ -1,12 +1,13 @@
 use MIOpen::activation::Function;
 use MIOpen::batch_norm::{BatchNorm, Mode, Pass};
+use MIOpen::runtime::Launch;
 use MIOpen::solver::{Request, candidates};
 use MIOpen::tensor::DataType;
 use MIOpen::verify::{Data, Trial};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::{any_lengths, any_pick, check, check_in_place, floats, gpu};
+use super::{any_lengths, any_pick, check, check_in_place, floats, gpu, plain_gpu};
 use crate::common::*;
 
 fn scalars([alpha, beta]: [f64; 2]) -> [f64; 9] {
@@ -52,13 +53,16 @@ fn variance_does_not_cancel() {
 
 #[test]
 fn rows_that_straddle_vectors() {
-    for (lengths, data_type, is_folded) in [
-        ([4, 6, 7, 7], DataType::F16, false),
-        ([2, 2, 75, 75], DataType::F32, false),
-        ([37, 8, 7, 7], DataType::F16, true),
-        ([1100, 4, 1, 3], DataType::F32, true),
+    for (lengths, layout, data_type, is_folded) in [
+        ([4, 6, 7, 7], Layout::ChannelsFirst, DataType::F16, false),
+        ([3, 5, 9, 9], Layout::ChannelsFirst, DataType::F16, false),
+        ([2, 2, 75, 75], Layout::ChannelsFirst, DataType::F32, false),
+        ([37, 8, 7, 7], Layout::ChannelsFirst, DataType::F16, true),
+        ([1100, 4, 1, 3], Layout::ChannelsFirst, DataType::F32, true),
+        ([8, 58, 14, 14], Layout::ChannelsLast, DataType::F16, true),
+        ([4, 3, 9, 7], Layout::ChannelsLast, DataType::F32, true),
     ] {
-        let x = Layout::ChannelsFirst.tensor(data_type, &lengths);
+        let x = layout.tensor(data_type, &lengths);
         for pass in [Pass::Training { running: true, saved: true }, Pass::Backward { dy: x.clone(), saved: true }] {
             let problem = BatchNorm::new(pass, Mode::Spatial, &x, &x, &Mode::Spatial.parameters(&x).unwrap()).unwrap();
             let plans = candidates(&problem, &gpu(), &Request::default()).unwrap();
@@ -67,5 +71,19 @@ fn rows_that_straddle_vectors() {
             let chosen = wanted.max_by_key(|it| it.plan.workspace * u64::from(x.elements() > 10_000)).unwrap();
             check_plan(&Trial::new(problem, &scalars([1.5, -0.25]), Data::Uniform, 2), chosen);
         }
+    }
+}
+
+#[test]
+fn inference_reads_its_parameters_once_for_several_vectors() {
+    for (lengths, layout) in [([19, 17, 15, 15], Layout::ChannelsLast), ([37, 41, 7, 7], Layout::ChannelsFirst)] {
+        let x = layout.tensor(DataType::F16, &lengths);
+        let parameters = Mode::Spatial.parameters(&x).unwrap().with_type(DataType::F32);
+        let problem = BatchNorm::new(Pass::Inference, Mode::Spatial, &x, &x, &parameters).unwrap();
+        let chosen = candidates(&problem, &plain_gpu(), &Request::default()).unwrap().remove(0);
+        let Launch { groups, group_size, .. } = chosen.plan.launches[0];
+        assert!(groups[0] * group_size[0] * 16 < x.elements() + 1024);
+        let trial = Trial::new(problem, &scalars([1.5, -0.25]), Data::Uniform, 3);
+        check_plan(&Trial { samples: x.elements(), ..trial }, &chosen);
     }
 }

@@ -71,6 +71,18 @@ fn rows_that_straddle_vectors() {
 }
 
 #[test]
+fn odd_planes_keep_their_classes_in_registers() {
+    let (x, form) = (floats(&[2, 21, 9, 15]).with_type(DataType::F16), Form { logarithm: false, per_position: true });
+    for problem in [Softmax::forward(form, &x, &x), Softmax::backward(form, [&x; 3])].map(Result::unwrap) {
+        let plans = candidates(&problem, &gpu(), &Request::default()).unwrap();
+        for team in ["team1-", "team4-"] {
+            let plan = plans.iter().find(|it| it.plan.variant.contains(team)).unwrap();
+            check_plan(&Trial::new(problem.clone(), &[1.5, -0.25], Data::Uniform, 2), plan);
+        }
+    }
+}
+
+#[test]
 fn long_rows_wait_on_shelves() {
     let (x, form) = (floats(&[4, 20_001]), Form { logarithm: false, per_position: true });
     for problem in [Softmax::forward(form, &x, &x), Softmax::backward(form, [&x; 3])].map(Result::unwrap) {
