@@ -7,7 +7,8 @@
 //      lane 0  ^^^^^^^^^
 //      lane 3        ^^^^^^^^^
 //
-// In the space, the length of LANE_AXIS counts such lines.
+// In the space, the length of LANE_AXIS counts such lines. With SHARES_SUMS, each line is summed once, and its neighbours
+// along SIDE_AXIS take the sums from local memory. Work-groups then overlap by the window's reach.
 
 #include "elementwise/operands.cl"
 
@@ -47,8 +48,17 @@ INLINE void add_line(const Call* call, Place at, Index position, Index length, L
 
 kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, ulong lines, ulong length) {
     const Call call = CALL_VALUES;
-    Index index = get_global_id(0), coordinates[RANK];
+#if SHARES_SUMS
+    const uint item = get_local_id(0), side_step = SIDE_AXIS == 0 ? 1 : space.axis[0].length;
+    const uint owners = GROUP - (BEFORE + AFTER) * side_step, rank = item - BEFORE * side_step;
+    Index index = (Index)get_group_id(0) * owners + (int)rank;
+    const bool is_owner = rank < owners && index < (Index)lines;
+    index = min(index, (Index)lines - 1);
+#else
+    Index index = get_global_id(0);
     if (index >= (Index)lines) return;
+#endif
+    Index coordinates[RANK];
     Place at = {{{0}}};
     UNROLL for (int axis = 0; axis < RANK; axis++) {
         Index coordinate = axis + 1 == RANK ? index : take_coordinate(&index, &space.axis[axis]);
@@ -58,7 +68,18 @@ kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, ulong lines, ulong length
     at.lanes = RAGGED ? min((Index)WIDTH, (Index)length - coordinates[LANE_AXIS]) : WIDTH;
 
     Lanes sums = {(Values)0};
-#ifdef SIDE_AXIS
+#if SHARES_SUMS
+    local float4 shared[WIDTH / 4][GROUP];
+    add_line(&call, at, coordinates[LANE_AXIS], length, &sums);
+    float4* quads = (float4*)&sums;
+    UNROLL for (int quad = 0; quad < WIDTH / 4; quad++) shared[quad][item] = quads[quad];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (!is_owner) return;
+    UNROLL_WINDOW for (int step = -BEFORE; step <= AFTER; step++) {
+        if (step == 0 || coordinates[SIDE_AXIS] + step >= (Index)space.axis[SIDE_AXIS].length) continue;
+        UNROLL for (int quad = 0; quad < WIDTH / 4; quad++) quads[quad] += shared[quad][item + step * side_step];
+    }
+#elif defined(SIDE_AXIS)
     for (int step = -BEFORE; step <= AFTER; step++) {
         if (coordinates[SIDE_AXIS] + step >= (Index)space.axis[SIDE_AXIS].length) continue;
         Place beside = {advance(at.first, &space, SIDE_AXIS, SIDE_AXIS + 1, step), 0, at.lanes};

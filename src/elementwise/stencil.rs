@@ -1,7 +1,7 @@
 //! Plans for `kernels/elementwise/stencil.cl`.
 
 use super::operation::Lanes;
-use super::space::Space;
+use super::space::{Axis, Space};
 use super::{Operation, VECTOR_BYTES, group_size};
 use crate::runtime::{Capabilities, Launch, Plan, slowest_of};
 
@@ -22,6 +22,13 @@ impl Operation {
         let others = self.space(|axis| !axes.contains(&axis)).axes.into_iter().map(|axis| (false, axis));
         let mut all = Vec::from_iter(of_window.chain(others));
         all.sort_by_key(|(_, axis)| axis.strides[0]);
+        let reach = axes.iter().map(|&axis| leader.lengths()[axis].next_power_of_two()).fold(8, u64::max);
+        let (before, after) = (before.min(reach), after.min(reach));
+
+        // At least two thirds of a work-group must own their lines.
+        let group = group_size(256, device);
+        let can_share = axes.len() == 2 && !device.is_cpu;
+        let side_step = can_share.then(|| make_neighbours(&mut all, group / 3 / (before + after).max(1))).flatten();
         let mut places = Vec::from_iter((0..all.len()).filter(|&place| all[place].0));
         let mut space = Space { axes: all.into_iter().map(|(_, axis)| axis).collect() };
 
@@ -29,38 +36,66 @@ impl Operation {
         let along = places.pop().expect("a window has an axis");
         let has_vectors = |operand| !device.is_cpu && space.has_vectors_along(along, operand, width);
         let lanes = |operand| if has_vectors(operand) { Lanes::Adjacent } else { Lanes::AlongRow };
-        let seconds = self.stencil_seconds(width, has_vectors(0), device);
+        let seconds = self.stencil_seconds(width, has_vectors(0), along == 0, device);
 
         let length = space.axes[along].length;
-        let reach = axes.iter().map(|&axis| leader.lengths()[axis].next_power_of_two()).fold(8, u64::max);
-        // More tensors take more registers, which smaller groups share out better.
-        let on_gpu = if self.bindings.len() <= 3 { 256 } else { 128 };
-        let group = group_size(if device.is_cpu { 16 } else { on_gpu }, device);
+        let group = match () {
+            _ if device.is_cpu => group_size(16, device),
+            // More tensors take more registers, which smaller groups share out better.
+            _ if self.bindings.len() > 3 && side_step.is_none() => group.min(128),
+            _ => group,
+        };
+        let owners = group - (before + after) * side_step.unwrap_or(0);
         let program = places
             .iter()
             .fold(self.program(&space, width, lanes), |program, side| program.define("SIDE_AXIS", side))
             .define("LANE_AXIS", along)
-            .define("BEFORE", before.min(reach))
-            .define("AFTER", after.min(reach))
+            .define("BEFORE", before)
+            .define("AFTER", after)
+            .flag("SHARES_SUMS", side_step.is_some())
             .flag("RAGGED", device.is_cpu || !length.is_multiple_of(width))
             .define("GROUP", group);
         space.axes[along].length = length.div_ceil(width);
         let lines = space.elements();
-        let launch = self.bind(Launch::new(program, "stencil", lines.div_ceil(group), group), &space);
+        let launch = self.bind(Launch::new(program, "stencil", lines.div_ceil(owners), group), &space);
         Plan::single(format!("line{width}"), launch.value(lines).value(length), seconds)
     }
 
     /// With constants fitted on Hopper.
-    fn stencil_seconds(&self, width: u64, has_vectors: bool, device: &Capabilities) -> f64 {
+    fn stencil_seconds(&self, width: u64, has_vectors: bool, is_innermost: bool, device: &Capabilities) -> f64 {
         if device.is_cpu {
             return device.roofline(0.0, self.bytes());
         }
         let leader = &self.bindings[0].tensor;
+        let widest = self.bindings.iter().map(|binding| binding.tensor.data_type().size()).fold(1, u64::max);
         // Beyond these sizes, a vector takes accesses that interleave, and lone elements take too many registers.
-        let (waste, best_bytes) = if has_vectors { (1.0, VECTOR_BYTES) } else { (1.2, 2 * VECTOR_BYTES) };
-        let excess = (width * leader.data_type().size()).div_ceil(best_bytes).pow(2) - 1;
+        let (waste, best_bytes) = match () {
+            _ if has_vectors => (1.0, VECTOR_BYTES),
+            // Each access of neighbouring work-items spreads over as many cache lines as a line has cells.
+            _ if is_innermost => (0.4 * width as f64, VECTOR_BYTES),
+            _ => (1.2, 2 * VECTOR_BYTES),
+        };
+        let excess = (width * widest).div_ceil(best_bytes).pow(2) - 1;
         let memory = waste * (1.0 + 0.03 * excess as f64) * self.bytes() / device.bandwidth();
         let instructions = leader.elements() as f64 * (22.0 + 110.0 / width as f64);
         device.launch_seconds() + slowest_of([memory, 2.0 * instructions / device.flops()])
+    }
+}
+
+/// Brings neighbours along the window's inner axis to at most `farthest` work-items apart, and says how far, if it can.
+/// Each axis is marked if it is one of the window's.
+fn make_neighbours(axes: &mut Vec<(bool, Axis)>, farthest: u64) -> Option<u64> {
+    match &axes[..] {
+        [(true, _), ..] => (farthest > 0).then_some(1),
+        [(false, inner), (true, _), ..] => {
+            // Fewer would waste most of each access.
+            let length = (inner.length.min(8)..=farthest).rfind(|&length| inner.length.is_multiple_of(length))?;
+            let rest =
+                Axis { length: inner.length / length, strides: inner.strides.iter().map(|it| it * length).collect() };
+            axes[0].1.length = length;
+            axes.insert(2, (false, rest));
+            Some(length)
+        }
+        _ => None,
     }
 }

@@ -1,4 +1,5 @@
 use MIOpen::lrn::{Lrn, Window};
+use MIOpen::tensor::DataType;
 use MIOpen::verify::{Data, Trial};
 use proptest::prelude::*;
 
@@ -18,4 +19,17 @@ fn every_window_forward_and_backward() {
         };
         check(&Trial::new(problem.unwrap(), &[blend[0], blend[1], 1.5, 0.75, 2.0], Data::Uniform, 1), pick);
     });
+}
+
+#[test]
+fn neighbours_share_their_sums_across_work_groups() {
+    for (layout, channels, size) in
+        [(Layout::ChannelsFirst, 3, 5), (Layout::ChannelsLast, 16, 2), (Layout::ChannelsLast, 5, 4)]
+    {
+        let (window, x) =
+            (Window { across_channels: false, size }, layout.tensor(DataType::F16, &[2, channels, 11, 37]));
+        for problem in [Lrn::forward(window, &x, &x, true), Lrn::backward(window, [&x; 4])] {
+            check(&Trial::new(problem.unwrap(), &[1.5, -0.25, 1.5, 0.75, 2.0], Data::Uniform, 2), 1);
+        }
+    }
 }
