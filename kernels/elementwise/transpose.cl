@@ -10,10 +10,14 @@
 // The lengths of axes 0 and 1 in the space count tiles.
 //
 // Rows or columns too short for a vector may lie end to end. Vectors then run on from one into the next (READ_FLAT,
-// WRITE_FLAT), and `tile.row` or `tile.column` counts elements.
+// WRITE_FLAT).
 //
-// Long rows or columns of lone elements are cut to FIXED_LINE (FIXED_WIDTH, FIXED_HEIGHT). Their positions are then
-// known at compile time.
+// Where lines start anywhere within a vector (READ_RAGGED, WRITE_RAGGED), their ends move an element at a time:
+//
+//      |..##|####|####|#...|
+//
+// Many long rows that start anywhere are quicker to read wholly by elements. They are cut to FIXED_WIDTH, unless that is
+// 0, so that their positions are known at compile time.
 
 #include "common/words.cl"
 #include "elementwise/space.cl"
@@ -31,82 +35,150 @@ typedef STORED(TYPE) Element;
 
 typedef struct {
     uint width, height;
-    // How many accesses make a row, and a column.
+    // How many accesses make a row, and a column. Flat ones count elements.
     Divisor row, column;
 } Tile;
 
-INLINE void emit(global Element* to, VECTOR(STORED(TYPE), WRITE_WIDTH) stored, REAL alpha, REAL beta) {
-    if (alpha == 1 && beta == 0) {
-        STORE_STORED(TYPE, WRITE_WIDTH, to, stored);
-        return;
+#define DEFINE_EMIT(name, width)                                                                         \
+    INLINE void name(global Element* to, VECTOR(STORED(TYPE), width) stored, REAL alpha, REAL beta) {    \
+        if (alpha == 1 && beta == 0) {                                                                   \
+            STORE_STORED(TYPE, width, to, stored);                                                       \
+            return;                                                                                      \
+        }                                                                                                \
+        VECTOR(REAL, width) values = alpha * CONVERT(REAL, width, WIDEN(TYPE, width, stored));           \
+        if (beta != 0) values += beta * CONVERT(REAL, width, LOAD(TYPE, width, to));                     \
+        STORE(TYPE, width, to, values);                                                                  \
     }
-    VECTOR(REAL, WRITE_WIDTH) values = alpha * CONVERT(REAL, WRITE_WIDTH, WIDEN(TYPE, WRITE_WIDTH, stored));
-    if (beta != 0) values += beta * CONVERT(REAL, WRITE_WIDTH, LOAD(TYPE, WRITE_WIDTH, to));
-    STORE(TYPE, WRITE_WIDTH, to, values);
-}
+DEFINE_EMIT(emit_element, 1)
+DEFINE_EMIT(emit_vector, WRITE_WIDTH)
 
 #if GROUP > 1
 
 #define READS (ELEMENTS / GROUP / READ_WIDTH)
 #define WRITES (ELEMENTS / GROUP / WRITE_WIDTH)
 
-// The position of one lane of an access: along its row or column, and which of them.
-INLINE uint2 position_of(uint turn, uint lane, Divisor line, uint width, bool is_flat, bool is_fixed) {
-    const uint item = get_local_id(0) % GROUP, access = turn * GROUP + item;
-    if (is_fixed) return (uint2)(item % FIXED_LINE, item / FIXED_LINE + turn * (GROUP / FIXED_LINE));
-    uint index = is_flat ? access * width + lane : access, along = take_digit(&index, line);
-    return (uint2)(is_flat ? along : along * width + lane, index);
+// A tile as one of the tensors has it: lines that run along its innermost axis. If they are flat, they count as one.
+typedef struct {
+    global Element* corner;
+    uint length, lines;
+    Index step, line_step;
+    Divisor accesses;
+    // From one cell to the next: along a line, and across.
+    uint2 pitch;
+    uint width;
+    bool is_flat, is_ragged;
+} Side;
+
+// Adds what is known at compile time.
+INLINE Side formed(Side side, uint width, bool is_flat, bool is_ragged) {
+    side.width = width, side.is_flat = is_flat, side.is_ragged = is_ragged;
+    if (side.is_flat) side.length *= side.lines, side.lines = 1;
+    if (side.width > 1) side.step = 1;
+    return side;
 }
 
-#define READ_AT(turn, lane) position_of(turn, lane, tile.row, READ_WIDTH, READ_FLAT, FIXED_WIDTH)
-#define WRITE_AT(turn, lane) position_of(turn, lane, tile.column, WRITE_WIDTH, WRITE_FLAT, FIXED_HEIGHT).yx
+// Positions are along a line, and which of them.
+INLINE global Element* element_at(Side side, uint2 at) { return side.corner + (at.x * side.step + at.y * side.line_step); }
 
-INLINE bool is_inside(uint2 at, uint2 extent) { return at.x < extent.x && at.y < extent.y; }
+INLINE local CELL* cell_at(Side side, uint2 at, uint lane, local CELL* cells) {
+    if (!side.is_flat) return cells + (at.x * side.pitch.x + at.y * side.pitch.y) + lane * side.pitch.x;
+    const uint index = at.x + lane, to_next_line = side.pitch.y - side.accesses.value * side.pitch.x;
+    return cells + (index * side.pitch.x + quotient(index, side.accesses) * to_next_line);
+}
 
-// An odd pitch keeps both directions off each other's banks.
-INLINE uint cell_at(Tile tile, uint2 at) { return at.y * (tile.width | 1) + at.x; }
+// The elements of a line before its first whole vector.
+INLINE uint head_of(Side side, uint line) {
+    return side.is_ragged ? -((uint)(ulong)side.corner / (uint)sizeof(Element) + line * (uint)side.line_step) % side.width : 0;
+}
+
+INLINE uint2 vector_at(Side side, uint turn) {
+    const uint access = turn * GROUP + get_local_id(0) % GROUP, line = side.is_flat ? 0 : quotient(access, side.accesses);
+    return (uint2)(head_of(side, line) + (access - line * side.accesses.value) * side.width, line);
+}
+
+#if FIXED_WIDTH
+INLINE uint2 read_at(Side side, uint turn) {
+    const uint item = get_local_id(0) % GROUP;
+    return (uint2)(item % FIXED_WIDTH, item / FIXED_WIDTH + turn * (GROUP / FIXED_WIDTH));
+}
+#else
+#define read_at vector_at
+#endif
+
+INLINE bool has_vector(Side side, uint2 at) { return at.x + side.width <= side.length && at.y < side.lines; }
+
+// Each line has a vector's worth of work-items at either end. Those that find no element are past its length.
+INLINE uint2 end_at(Side side, uint number) {
+    const uint line = number / (2 * side.width), lane = number % side.width, head = min(head_of(side, line), side.length);
+    const uint tail = side.length - (side.length - head) % side.width;
+    return (uint2)(number & side.width ? tail + lane : lane < head ? lane : side.length, line);
+}
+
+#define EACH_END(side, number) \
+    NO_UNROLL for (uint number = get_local_id(0); number < side.is_ragged * side.lines * 2 * side.width; number += GROUP)
+
+INLINE void fill_cells(Side side, uint2 at, PACKED(TYPE, READ_WIDTH) loaded, local CELL* cells) {
+    const ELEMENTS_OF(READ_WIDTH) read = {UNPACK(TYPE, READ_WIDTH, loaded)};
+    if (!READ_FLAT || side.pitch.y != side.accesses.value) {
+        UNROLL for (uint lane = 0; lane < READ_WIDTH; lane++) *cell_at(side, at, lane, cells) = read.lane[lane];
+    } else if (READ_RAGGED || sizeof(CELL) != sizeof(Element)) {
+        // The cells lie as the elements do.
+        UNROLL for (uint lane = 0; lane < READ_WIDTH; lane++) (cells + at.x)[lane] = read.lane[lane];
+    } else {
+        *(local PACKED(TYPE, READ_WIDTH)*)(cells + at.x) = loaded;
+    }
+}
 
 // All loads are in flight before the first is used.
-INLINE void read_tile(Tile tile, uint2 extent, global const Element* from, Index step_x, Index step_y, local CELL* cells) {
-    PIN_ADDRESS(from);
+INLINE void read_tile(Side side, local CELL* cells) {
+    side = formed(side, READ_WIDTH, READ_FLAT, READ_RAGGED);
+    PIN_ADDRESS(side.corner);
     PACKED(TYPE, READ_WIDTH) loaded[READS];
-    UNROLL for (uint turn = 0; turn < READS; turn++) {
-        const uint2 at = READ_AT(turn, 0);
-        if (FIXED_WIDTH) loaded[turn] = 0;
-        if (is_inside(at, extent)) loaded[turn] = LOAD_PACKED(TYPE, READ_WIDTH, from + (at.x * step_x + at.y * step_y));
+    uint2 starts[READS];
+    UNROLL for (uint turn = 0; turn < READS; turn++) starts[turn] = read_at(side, turn), loaded[turn] = 0;
+    UNROLL for (uint turn = 0; turn < READS; turn++)
+        if (has_vector(side, starts[turn])) loaded[turn] = LOAD_PACKED(TYPE, READ_WIDTH, element_at(side, starts[turn]));
+    EACH_END(side, number) {
+        const uint2 at = end_at(side, number);
+        if (at.x < side.length) *cell_at(side, at, 0, cells) = *element_at(side, at);
     }
-    UNROLL for (uint turn = 0; turn < READS; turn++) {
-        // Fixed positions all have a cell. Testing them again would make the compiler wait for a few loads at a time.
-        if (!FIXED_WIDTH && !is_inside(READ_AT(turn, 0), extent)) continue;
-        if (READ_FLAT && sizeof(CELL) == sizeof(Element) && tile.width % 2 == 1) {
-            // The cells lie as the elements do.
-            ((local PACKED(TYPE, READ_WIDTH)*)cells)[turn * GROUP + (uint)get_local_id(0)] = loaded[turn];
-            continue;
-        }
-        const ELEMENTS_OF(READ_WIDTH) read = {UNPACK(TYPE, READ_WIDTH, loaded[turn])};
-        UNROLL for (uint lane = 0; lane < READ_WIDTH; lane++) cells[cell_at(tile, READ_AT(turn, lane))] = read.lane[lane];
-    }
+    // Fixed positions all have a cell. Testing them again would make the compiler wait for a few loads at a time.
+    UNROLL for (uint turn = 0; turn < READS; turn++)
+        if (FIXED_WIDTH || has_vector(side, starts[turn])) fill_cells(side, starts[turn], loaded[turn], cells);
 }
 
-INLINE void write_turn(Tile tile, uint2 extent, uint turn, local const CELL* cells, global Element* to, Index step_x,
-                       Index step_y, REAL alpha, REAL beta) {
-    const uint2 at = WRITE_AT(turn, 0);
-    if (!is_inside(at, extent)) return;
+INLINE void write_vector(Side side, uint turn, local CELL* cells, REAL alpha, REAL beta) {
+    const uint2 at = vector_at(side, turn);
+    if (!has_vector(side, at)) return;
     ELEMENTS_OF(WRITE_WIDTH) stored;
-    UNROLL for (uint lane = 0; lane < WRITE_WIDTH; lane++) stored.lane[lane] = cells[cell_at(tile, WRITE_AT(turn, lane))];
-    emit(to + (at.x * step_x + at.y * step_y), stored.vector, alpha, beta);
+    UNROLL for (uint lane = 0; lane < WRITE_WIDTH; lane++) stored.lane[lane] = *cell_at(side, at, lane, cells);
+    emit_vector(element_at(side, at), stored.vector, alpha, beta);
+}
+
+INLINE void write_tile(Side side, local CELL* cells, REAL alpha, REAL beta) {
+    side = formed(side, WRITE_WIDTH, WRITE_FLAT, WRITE_RAGGED);
+    PIN_ADDRESS(side.corner);
+    if (alpha == 1 && beta == 0) {
+        UNROLL for (uint turn = 0; turn < WRITES; turn++) write_vector(side, turn, cells, 1, 0);
+    } else {
+        NO_UNROLL for (uint turn = 0; turn < WRITES; turn++) write_vector(side, turn, cells, alpha, beta);
+    }
+    EACH_END(side, number) {
+        const uint2 at = end_at(side, number);
+        if (at.x < side.length) emit_element(element_at(side, at), *cell_at(side, at, 0, cells), alpha, beta);
+    }
 }
 
 #endif
 
 kernel GROUP_SIZE(GROUP) void transpose(Space space, BUFFER(from), BUFFER(to), REAL alpha, REAL beta, Tile tile,
                                         ulong width, ulong height) {
-    if (FIXED_WIDTH) tile.width = FIXED_LINE;
+    if (FIXED_WIDTH) tile.width = FIXED_WIDTH;
     Index index = get_group_id(0);
     Index left = take_coordinate(&index, &space.axis[0]) * tile.width;
     Index top = take_coordinate(&index, &space.axis[1]) * tile.height;
     Offsets corner = advance(advance(locate(&space, 2, RANK, index), &space, 0, 1, left), &space, 1, 2, top);
-    global const Element* from = OPEN(Element, from) + corner.offset[FROM];
+    global Element* from = OPEN(Element, from) + corner.offset[FROM];
     global Element* to = OPEN(Element, to) + corner.offset[TO];
     uint columns = min((Index)tile.width, (Index)width - left), rows = min((Index)tile.height, (Index)height - top);
     Index from_x = space.axis[0].stride[FROM], from_y = space.axis[1].stride[FROM];
@@ -115,17 +187,13 @@ kernel GROUP_SIZE(GROUP) void transpose(Space space, BUFFER(from), BUFFER(to), R
 #if GROUP == 1
     // A CPU's cache holds the tile.
     for (uint x = 0; x < columns; x++)
-        for (uint y = 0; y < rows; y++) emit(to + x * to_x + y * to_y, from[x * from_x + y * from_y], alpha, beta);
+        for (uint y = 0; y < rows; y++) emit_element(to + x * to_x + y * to_y, from[x * from_x + y * from_y], alpha, beta);
 #else
     local CELL cells[CELLS] __attribute__((aligned(16)));
-    const uint2 extent = (uint2)(columns, rows);
-    PIN_ADDRESS(to);
-    read_tile(tile, extent, from, from_x, from_y, cells);
+    // An odd pitch keeps both directions off each other's banks.
+    const uint2 pitch = (uint2)(1, tile.width | 1);
+    read_tile((Side){from, columns, rows, from_x, from_y, tile.row, pitch}, cells);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (alpha == 1 && beta == 0) {
-        UNROLL for (uint turn = 0; turn < WRITES; turn++) write_turn(tile, extent, turn, cells, to, to_x, to_y, 1, 0);
-    } else {
-        NO_UNROLL for (uint turn = 0; turn < WRITES; turn++) write_turn(tile, extent, turn, cells, to, to_x, to_y, alpha, beta);
-    }
+    write_tile((Side){to, rows, columns, to_y, to_x, tile.column, pitch.yx}, cells, alpha, beta);
 #endif
 }

@@ -3,8 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::operation::Lanes;
+use super::space::Space;
 use super::{Operation, VECTOR_BYTES, group_size, widths};
-use crate::runtime::{Capabilities, Divisor, Launch, Plan, SECTOR_BYTES};
+use crate::runtime::{Capabilities, Divisor, Launch, Plan, Program, SECTOR_BYTES};
 
 const FROM: usize = 0;
 const TO: usize = 1;
@@ -27,6 +28,48 @@ struct Tile {
     column: Divisor,
 }
 
+/// How the lines of a tile move to or from one tensor.
+#[derive(Clone, Copy)]
+struct Access {
+    width: u64,
+    /// Every line starts and ends on a multiple of this.
+    aligned: u64,
+    /// Vectors run on from one line into the next. A tile then holds whole lines, in multiples of 16 or all there are.
+    is_flat: bool,
+}
+
+impl Access {
+    /// `side` is both the operand and the axis that is innermost in it.
+    fn new(space: &Space, side: usize, widest: u64, longest_flat: u64) -> Self {
+        let (line, lines) = (&space.axes[side], &space.axes[1 - side]);
+        let is_short = line.length <= longest_flat && lines.length >= SIDE && !line.length.is_multiple_of(widest);
+        if is_short && line.strides[side] == 1 && lines.strides[side] == line.length {
+            let starts =
+                space.axes[2..].iter().fold(line.length * lines.length, |bits, outer| bits | outer.strides[side]);
+            return Self { width: widest, aligned: 1 << (starts | widest).trailing_zeros(), is_flat: true };
+        }
+        let aligned = widths(widest).find(|&width| space.has_vectors_along(side, side, width)).unwrap_or(1);
+        let gains_by_vectors = 2 * aligned < widest && line.strides[side] == 1 && line.length >= SIDE;
+        Self { width: if gains_by_vectors { widest } else { aligned }, aligned, is_flat: false }
+    }
+
+    fn is_ragged(self) -> bool {
+        self.width > self.aligned
+    }
+
+    fn define(self, program: Program, prefix: &str) -> Program {
+        program
+            .define(format!("{prefix}_WIDTH"), self.width)
+            .flag(format!("{prefix}_FLAT"), self.is_flat)
+            .flag(format!("{prefix}_RAGGED"), self.is_ragged())
+    }
+
+    /// For a line of this many elements.
+    fn accesses(self, length: u64) -> Divisor {
+        Divisor::new(if self.is_flat { length } else { length / self.width })
+    }
+}
+
 impl Operation {
     /// Copies the first tensor to the second by tiles, if their innermost axes differ.
     pub(super) fn transpose(&self, device: &Capabilities) -> Option<Plan> {
@@ -40,23 +83,18 @@ impl Operation {
         let data_type = self.bindings[FROM].tensor.data_type();
         let (group, widest) =
             if device.is_cpu { (1, 1) } else { (group_size(256, device), VECTOR_BYTES / data_type.size()) };
-        let access_width = |axis, operand| widths(widest).find(|&width| space.has_vectors_along(axis, operand, width));
-        let always_whole = SIDE * 4 / data_type.size().max(4);
-        // A tile then holds whole lines, in multiples of 16 or all that there are, and so whole vectors.
-        let is_flat = |axis: usize, operand: usize| {
-            let (line, lines) = (&space.axes[axis], &space.axes[1 - axis]);
-            let is_short = line.length <= always_whole && lines.length >= SIDE && !line.length.is_multiple_of(widest);
-            let lie_end_to_end = line.strides[operand] == 1 && lines.strides[operand] == line.length;
-            let starts = space.axes[2..].iter().map(|outer| outer.strides[operand]);
-            is_short && lie_end_to_end && starts.chain([width * height]).all(|it| it.is_multiple_of(widest))
-        };
-        let (reads_flat, writes_flat) = (is_flat(0, FROM), is_flat(1, TO));
-        let read_width = if reads_flat { widest } else { access_width(0, FROM).unwrap_or(1) };
-        let write_width = if writes_flat { widest } else { access_width(1, TO).unwrap_or(1) };
+        let longest_flat = SIDE * 4 / data_type.size().max(4);
+        let [mut reads, writes] = [FROM, TO].map(|side| Access::new(&space, side, widest, longest_flat));
+        let has_many_long_rows = width >= LONG_LINE && height >= 3 * SIDE / 4 && group >= SIDE;
+        let fixes_width = reads.aligned == 1 && !reads.is_flat && has_many_long_rows && !writes.is_ragged();
+        if fixes_width {
+            reads.width = 1;
+        }
 
         // Narrow elements get a word each, unless a tile of twice as many saves tearing short or unaligned lines.
         let tears = !(space.axes[0].strides[TO] * data_type.size()).is_multiple_of(SECTOR_BYTES);
-        let cell_bytes = data_type.size().max(if reads_flat || writes_flat || tears { 2 } else { 4 });
+        let is_crowded = reads.is_flat || writes.is_flat || tears || reads.is_ragged();
+        let cell_bytes = data_type.size().max(if is_crowded { 2 } else { 4 });
         let cell = match (cell_bytes, data_type.size()) {
             (2, _) => "ushort",
             (_, ..4) => "int",
@@ -67,22 +105,19 @@ impl Operation {
         if width * height < SMALLEST_PLANE || !device.is_cpu && cells * cell_bytes > device.local_bytes {
             return None;
         }
-        // Lone elements leave no time to work out where each lies, unless the kernel knows the length of their lines.
-        let can_fix =
-            |line: u64, length: u64, lines: u64| group >= line && length >= LONG_LINE && lines >= 3 * SIDE / 4;
-        let fixes_width = read_width == 1 && can_fix(SIDE, width, height);
-        // Columns that start anywhere in a sector are better few and long.
-        let wants_long_columns = tears && !reads_flat && !fixes_width && !device.is_cpu;
-        let fixes_height =
-            wants_long_columns && write_width == 1 && data_type.size() < 4 && can_fix(LONG_LINE, height, width);
+        // Lines that start anywhere are better few and long. Columns come first, because torn stores cost more than loads.
         let tile_width = match () {
             _ if fixes_width => SIDE,
-            _ if fixes_height => cut(width, elements / LONG_LINE, read_width),
-            _ if wants_long_columns && write_width > 1 => cut(width, (elements / height).max(SIDE / 2), read_width),
-            _ => cut(width, (elements / height).max(SIDE), read_width),
+            _ if reads.is_ragged() && !reads.is_flat && !writes.is_flat => {
+                let least = if writes.is_ragged() { SIDE } else { elements / (SIDE / 2) };
+                cut(width, (elements / height).max(least), reads.width)
+            }
+            _ if tears && writes.width > 1 && !reads.is_flat && !writes.is_flat => {
+                cut(width, (elements / height).max(elements / LONG_LINE), reads.width)
+            }
+            _ => cut(width, (elements / height).max(SIDE), reads.width),
         };
-        let most_rows = (elements / tile_width).min(cells / (tile_width | 1));
-        let tile_height = if fixes_height { LONG_LINE } else { cut(height, most_rows, write_width) };
+        let tile_height = cut(height, (elements / tile_width).min(cells / (tile_width | 1)), writes.width);
         let program = self
             .program(&space, 1, |_| Lanes::Adjacent)
             .define("TYPE", data_type)
@@ -90,19 +125,10 @@ impl Operation {
             .define("CELLS", cells)
             .define("ELEMENTS", elements)
             .define("GROUP", group)
-            .define("FIXED_LINE", if fixes_height { LONG_LINE } else { SIDE })
-            .flag("FIXED_WIDTH", fixes_width)
-            .flag("FIXED_HEIGHT", fixes_height)
-            .flag("READ_FLAT", reads_flat)
-            .flag("WRITE_FLAT", writes_flat)
-            .define("READ_WIDTH", read_width)
-            .define("WRITE_WIDTH", write_width);
-        let tile = Tile {
-            width: tile_width as u32,
-            height: tile_height as u32,
-            row: Divisor::new(if reads_flat { tile_width } else { tile_width / read_width }),
-            column: Divisor::new(if writes_flat { tile_height } else { tile_height / write_width }),
-        };
+            .define("FIXED_WIDTH", if fixes_width { SIDE } else { 0 });
+        let program = writes.define(reads.define(program, "READ"), "WRITE");
+        let (row, column) = (reads.accesses(tile_width), writes.accesses(tile_height));
+        let tile = Tile { width: tile_width as u32, height: tile_height as u32, row, column };
         space.axes[0].length = width.div_ceil(tile_width);
         space.axes[1].length = height.div_ceil(tile_height);
         let launch = self.bind(Launch::new(program, "transpose", space.elements(), group), &space);

@@ -70,6 +70,24 @@ fn changing_layout_keeps_every_bit() {
 }
 
 #[test]
+fn transposes_move_the_ends_of_unaligned_lines_apart() {
+    for (lengths, data_type) in [
+        ([3, 3, 23, 23], DataType::F16),
+        ([2, 75, 9, 11], DataType::F16),
+        ([2, 72, 17, 17], DataType::F32),
+        ([3, 67, 3, 5], DataType::F32),
+    ] {
+        let [first, last] = [Layout::ChannelsFirst, Layout::ChannelsLast].map(|it| it.tensor(data_type, &lengths));
+        for (from, to, blend) in
+            [(&first, &last, [1.5, -0.25]), (&last, &first, [1.0, 0.0]), (&last, &first, [1.0, 1.0])]
+        {
+            let trial = Trial::new(Transform::new(from, to).unwrap(), &blend, Data::Uniform, 1);
+            check(&Trial { samples: to.elements(), ..trial }, 1);
+        }
+    }
+}
+
+#[test]
 fn fill_sets_and_scales() {
     let cases = (any_lengths(2..=5), any_type(), any_layout(), select(vec![[3.0, 0.0], [0.0, -0.5]]), any_pick());
     for_all(5, cases, |(lengths, data_type, layout, scalars, pick)| {
