@@ -12,7 +12,7 @@
 //   SIZE_x, STRIDE_x   the window, and likewise for y and z
 //   STEPS_x            how many strides a round spans
 //   SLIDING            there may be more rounds than one
-//   RUN, PAD_x         if RUN is more than 1, a row of targets is one aligned vector, and sources are read in such runs
+//   RUN, PAD_x         if RUN is more than 1, a row of targets is one aligned vector, and sources are read READ_RUN at a time
 //   STAGED             sources and targets are in local memory, and targets are floats
 
 #include "pooling/cells.cl"
@@ -149,14 +149,14 @@ INLINE void clear_layer(Layer* layer) { EACH_SOURCE layer->at[m][x] = (Source){P
 #if RUN > 1
 
 // Where the aligned run that holds a row's first source starts.
-#define FIRST_RUN (-((BACKWARD ? PAD_x + 1 - SIZE_x : -PAD_x) & (RUN - 1)))
+#define FIRST_RUN (-((BACKWARD ? PAD_x + 1 - SIZE_x : -PAD_x) & (READ_RUN - 1)))
 
 // Reads the run that starts at source `x`, which may be negative, and keeps what the tile has of it.
 INLINE void read_run(Tile tile, global const stored_t* values, global const index_t* indices, int x, Source* row) {
-    VECTOR(STORED(TYPE), RUN) run = LOAD_STORED(TYPE, RUN, values + x);
-    VECTOR(STORED(INDEX_TYPE), RUN) codes = 0;
-    if (IS_MAX && BACKWARD) codes = LOAD_STORED(INDEX_TYPE, RUN, indices + x);
-    EACH(i, RUN) {
+    VECTOR(STORED(TYPE), READ_RUN) run = LOAD_STORED(TYPE, READ_RUN, values + x);
+    VECTOR(STORED(INDEX_TYPE), READ_RUN) codes = 0;
+    if (IS_MAX && BACKWARD) codes = LOAD_STORED(INDEX_TYPE, READ_RUN, indices + x);
+    EACH(i, READ_RUN) {
         if ((uint)(x + i) < SOURCES(x)) row[x + i] = (Source){LANE(stored_t, run, i), LANE(index_t, codes, i)};
     }
 }
@@ -177,7 +177,7 @@ INLINE void read_run(Tile tile, SPACE const stored_t* values, SPACE const index_
 INLINE void prefetch_beyond(Tile tile, SPACE const stored_t* values, SPACE const index_t* indices, int m, int x) {
 #if NVIDIA_ARCH && SLIDING && (DENSE_ROWS || !DEEP)
     const bool is_own_row = (uint)(m - (SOURCES(MIDDLE) - STEPS(MIDDLE)) / 2) < STEPS(MIDDLE);
-    const bool holds_centre = (uint)(SOURCES(x) / 2 - x) < RUN;
+    const bool holds_centre = (uint)(SOURCES(x) / 2 - x) < READ_RUN;
     if (!is_own_row || !holds_centre) return;
     __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(AT(values, CELL(1, 0, x), tile.source_strides)));
     if (IS_MAX && BACKWARD) __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(AT(indices, CELL(1, 0, x), tile.index_strides)));
@@ -195,7 +195,7 @@ INLINE void read_layer(Geometry g, Tile tile, int o, bool has_next, Layer* layer
         PIN_ADDRESS(values);
         if (IS_MAX && BACKWARD) PIN_ADDRESS(indices);
 #endif
-        UNROLL for (int x = FIRST_RUN; x < SOURCES(x); x += RUN) {
+        UNROLL for (int x = FIRST_RUN; x < SOURCES(x); x += READ_RUN) {
             bool exists = is_within((tile.first_source + CELL(o, m, x)) * is_checked, lengths);
             if (exists) read_run(tile, values, indices, x, layer->at[m]);
             if (exists && has_next) prefetch_beyond(tile, values, indices, m, x);

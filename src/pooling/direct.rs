@@ -16,6 +16,8 @@ const DEEP: Menu = Menu {
 // Rows that move in aligned runs. Other tiles gain too little to be worth their programs.
 const FLAT_RUNS: Menu = Menu::fixed(&[[1, 4, 1]]);
 const DEEP_RUNS: Menu = Menu { fixed: &[], sliding: &[[1, 1, 1]] };
+const FLAT_STRIDED_RUNS: Menu = Menu::fixed(&[[1, 2, 1]]);
+const DEEP_STRIDED_RUNS: Menu = Menu::fixed(&[[1, 1, 1]]);
 const CPU: Menu = Menu::fixed(&[[1, 1, 1], [2, 2, 2], [1, 4, 4]]);
 
 pub struct Direct;
@@ -41,6 +43,9 @@ impl Solver<Pooling> for Direct {
         let others = match () {
             // Fewer lanes leave registers for a larger tile.
             _ if widest >= 4 && !device.is_cpu => Some((menu, widest / 2, 1)),
+            _ if run > 1 && shape.axes[2].stride > 1 => {
+                Some((if shape.is_deep() { &DEEP_STRIDED_RUNS } else { &FLAT_STRIDED_RUNS }, 1, run))
+            }
             _ if run > 1 && shape.is_deep() => Some((&DEEP_RUNS, 1, run)),
             // Staging serves flat images as well as pairs would.
             _ if run > 2 => Some((&FLAT_RUNS, 1, run)),
@@ -107,18 +112,33 @@ fn gpu_seconds(shape: &Shape, tile: Tile, count: f64, device: &Capabilities) -> 
     // Short rows share sectors with the rows of other items.
     let waste = waste + if tile.run > 1 { 3.4 / (shape.axes[2].input * shape.element_bytes()) as f64 } else { 0.0 };
     let memory = (waste * shape.problem.bytes() + count * from_cache) / device.bandwidth();
-    // Items that slide several columns apart spread every access over more lines, and so do indices narrower than a word.
-    let is_offered = shape.is_backward() && shape.index_bytes() > 0;
-    let columns = tile.targets()[2] / tile.run;
-    let spread = if tile.is_sliding() && (tile.lanes == 1 || is_offered) { 0.1 * (columns - 1) as f64 } else { 0.0 };
-    let has_narrow_indices = is_offered && tile.lanes * tile.run * shape.index_bytes() < 4;
-    let scattering = 1.0 + spread + if has_narrow_indices { 0.05 } else { 0.0 };
-    let gain_of_runs = if tile.run > 1 && tile.is_sliding() { 0.86 } else { 1.0 };
-    device.launch_seconds()
-        + scattering
-            * gain_of_runs
-            * spilling
-            * overlapped([issue / device.clock_hz, waiting / device.clock_hz, memory])
+    let limits = [issue / device.clock_hz, waiting / device.clock_hz, memory];
+    device.launch_seconds() + access_handicap(shape, tile) * spilling * overlapped(limits)
+}
+
+/// What the pattern of a tile's accesses does to its time, beyond their number and their bytes.
+fn access_handicap(shape: &Shape, tile: Tile) -> f64 {
+    let (is_strided, has_indices) = (shape.axes[2].stride > 1, shape.index_bytes() > 0);
+    let is_offered = shape.is_backward() && has_indices;
+    // Items that slide several columns apart spread every access over more lines, and tall ones over more rows.
+    let spread = match tile.is_sliding() {
+        true if tile.lanes == 1 || is_offered => 0.1 * (tile.targets()[2] / tile.run - 1) as f64,
+        false if is_strided && !shape.is_backward() && tile.run == 1 => {
+            0.008 * (volume(tile.targets()) - 1.0) * tile.lanes as f64
+        }
+        _ => 0.0,
+    };
+    let has_narrow_indices = match is_offered {
+        true => tile.lanes * tile.run * shape.index_bytes() < 4,
+        false => has_indices && tile.lanes > 1 && tile.access_bytes() < 16,
+    };
+    let gain_of_runs = match tile.run {
+        1 => 1.0,
+        2 if is_offered => 0.94,
+        _ if is_strided || tile.is_sliding() => 0.87,
+        _ => 1.0,
+    };
+    (1.0 + spread + if has_narrow_indices { 0.05 } else { 0.0 }) * gain_of_runs
 }
 
 /// The bytes that a read and a write take up: those as far as the next item's, or a whole sector.

@@ -1,5 +1,7 @@
 //! A pooling as the kernels see it: the host's half of `kernels/pooling/geometry.cl` and `grid.cl`.
 
+use std::ops::BitOr;
+
 use bytemuck::{Pod, Zeroable};
 
 use super::{Axis, Direction, IndexMode, Mode, Pooling};
@@ -191,15 +193,25 @@ impl<'a> Shape<'a> {
         if device.is_cpu {
             return self.widest_lanes(device).min(1 << self.channels.ilog2());
         }
-        let mut multiples = self.channels | self.widest_lanes(device);
-        for (operand, strides) in self.strides.iter().enumerate() {
-            let [depth, height, width] =
-                self.axes.map(|axis| if operand == Pooling::X { axis.input } else { axis.output });
-            let axes =
-                [depth, height, width, self.images].into_iter().zip(strides.along.into_iter().chain([strides.image]));
-            multiples = axes.filter(|&(length, _)| length > 1).fold(multiples, |all, (_, stride)| all | stride);
-        }
-        1 << multiples.trailing_zeros()
+        let multiples = (0..3).map(|operand| self.moves_along(operand, [0, 2, 3, 4]));
+        1 << multiples.fold(self.channels | self.widest_lanes(device), BitOr::bitor).trailing_zeros()
+    }
+
+    /// Of images, channels, depth, height and width: the length and the stride that each has in one tensor.
+    fn listed(&self, operand: usize) -> [(u64, u64); 5] {
+        let Strides { image, channel, along: [z, y, x] } = self.strides[operand];
+        let [depth, height, width] = self.axes.map(|axis| if operand == Pooling::X { axis.input } else { axis.output });
+        [(self.images, image), (self.channels, channel), (depth, z), (height, y), (width, x)]
+    }
+
+    /// The bits of every offset that some of the [`listed`](Self::listed) axes lead to.
+    fn moves_along(&self, operand: usize, axes: [usize; 4]) -> u64 {
+        let listed = self.listed(operand);
+        axes.into_iter().filter(|&axis| listed[axis].0 > 1).fold(0, |bits, axis| bits | listed[axis].1)
+    }
+
+    fn row_starts(&self, operand: usize) -> u64 {
+        self.moves_along(operand, [0, 1, 2, 3])
     }
 
     /// Whether some windows of an average divide by less than their volume.
@@ -208,14 +220,17 @@ impl<'a> Shape<'a> {
         self.problem.mode() == Mode::Average && self.axes.iter().any(is_clipped)
     }
 
-    /// The longest aligned runs into which the rows of all tensors divide, if windows take every cell of a row in turn.
+    /// The longest aligned runs into which the rows of y divide, while those of x divide into the runs that they are made of.
     pub fn row_run(&self) -> u64 {
         let Axis { input, output, stride, .. } = self.axes[2];
-        if stride > 1 || self.is_channels_last() || self.strides.iter().any(|strides| strides.along[2] != 1) {
+        let has_dense_rows = !self.is_channels_last() && self.strides.iter().all(|strides| strides.along[2] == 1);
+        // Backward at a stride, tiles do not start on multiples of it.
+        if !has_dense_rows || stride > if self.is_backward() { 1 } else { 2 } {
             return 1;
         }
-        let strides = self.strides.iter().flat_map(|it| [it.image, it.channel, it.along[0], it.along[1]]);
-        1 << strides.fold(input | output | LONGEST_RUN, |all, stride| all | stride).trailing_zeros()
+        let of_x = 1 << (input | self.row_starts(Pooling::X)).trailing_zeros();
+        let of_y = 1 << (output | self.row_starts(Pooling::Y) | self.row_starts(Pooling::INDICES)).trailing_zeros();
+        (of_x / stride).min(of_y).clamp(1, LONGEST_RUN)
     }
 
     /// The lanes of `kernels/pooling/lanes.cl`: channels, or else neighbours in a row of x, of which `run` are wanted.
@@ -227,16 +242,7 @@ impl<'a> Shape<'a> {
 
     /// The most chunks of `lanes` elements that `run` adjacent elements of a row of x can touch, if runs start every `step`.
     pub fn chunks_in(&self, run: u64, step: u64, lanes: u64) -> u64 {
-        let x = self.strides[Pooling::X];
-        let outer = [
-            (self.images, x.image),
-            (self.channels, x.channel),
-            (self.axes[0].input, x.along[0]),
-            (self.axes[1].input, x.along[1]),
-        ];
-        let multiples =
-            outer.into_iter().filter(|&(length, _)| length > 1).fold(step | lanes, |all, (_, stride)| all | stride);
-        (run + lanes - (1 << multiples.trailing_zeros())).div_ceil(lanes)
+        (run + lanes - (1 << (step | lanes | self.row_starts(Pooling::X)).trailing_zeros())).div_ceil(lanes)
     }
 
     /// With the definitions that every pooling kernel takes.

@@ -226,7 +226,9 @@ impl<'a> Block<'a> {
         let memory = 0.93 * (shape.problem.bytes() + 1.4 * repeated as f64) / device.bandwidth();
         // Nothing hides the first copy in and the last copy out.
         let ends = 1200.0 / device.clock_hz;
-        device.launch_seconds() + ends + slowest_of([slowest_of(cycles) / device.clock_hz, memory])
+        // Larger groups are fewer, so their phases overlap less.
+        let lumpiness = if self.items > 128 && !shape.is_backward() { 1.05 } else { 1.0 };
+        device.launch_seconds() + ends + lumpiness * slowest_of([slowest_of(cycles) / device.clock_hz, memory])
     }
 
     fn plan(&self, device: &Capabilities, variant: String) -> Result<Plan, Refusal> {

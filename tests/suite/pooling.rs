@@ -210,6 +210,20 @@ fn aligned_rows_move_in_runs() {
 }
 
 #[test]
+fn strided_rows_move_in_runs() {
+    let windows = select(vec![[3, 1], [2, 0], [4, 1], [5, 2]]);
+    for_all(10, (small_windows(), windows, 0..10_000_usize), |(mut layer, [size, pad], pick)| {
+        layer.windows.fill(Window { size: 3, pad: 1, stride: 2 });
+        *layer.windows.last_mut().unwrap() = Window { size, pad, stride: 2 };
+        layer.lengths[2..].iter_mut().for_each(|length| *length = *length % 4 * 4 + 8);
+        (layer.layouts, layer.extra_outputs) = ([Layout::ChannelsFirst; 3], 0);
+        let trial = trial(&layer, Direction::Forward, [0.5, (pick % 2) as f64], pick as u64);
+        let plans = plans(&trial.problem, pick | usize::from(queue().capabilities().is_cpu));
+        check_plan(&trial, plans.iter().find(|plan| plan.plan.variant.ends_with("in runs")).unwrap());
+    });
+}
+
+#[test]
 fn sliding_tiles_carry_their_overlap() {
     let windows = select(vec![[2, 0], [3, 1], [3, 0], [4, 3], [5, 2]]);
     for direction in [Direction::Forward, Direction::Backward] {

@@ -16,7 +16,7 @@ impl Tile<'_> {
 
     /// Runs reach past both ends of a row's sources.
     fn reads_in_row(&self) -> u64 {
-        self.sources()[2].div_ceil(self.run) + u64::from(self.run > 1)
+        self.sources()[2].div_ceil(self.read_run()) + u64::from(self.run > 1)
     }
 
     /// The registers that hold one cell, which is also the instructions for one operation on it.

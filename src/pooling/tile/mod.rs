@@ -108,6 +108,11 @@ impl<'a> Tile<'a> {
         self.rounds.unwrap_or(1)
     }
 
+    /// The sources in a row that one access takes.
+    fn read_run(&self) -> u64 {
+        if self.run == 1 { 1 } else { (self.run * self.shape.axes[2].stride).min(16 / self.shape.element_bytes()) }
+    }
+
     /// The axis along which it may slide.
     fn outer(&self) -> usize {
         usize::from(!self.shape.is_deep())
@@ -196,6 +201,7 @@ impl<'a> Tile<'a> {
         // Where runs start depends on the padding.
         let program =
             program.define("RUN", self.run).define("PAD_x", if self.run > 1 { self.shape.axes[2].pad } else { 0 });
+        let program = program.define("READ_RUN", self.read_run());
         program.flag("SLIDING", self.is_sliding()).flag("STAGED", is_staged).flag("DENSE_ROWS", has_dense_rows)
     }
 }
