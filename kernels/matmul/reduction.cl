@@ -30,7 +30,7 @@ kernel GROUP_SIZE(ITEMS) void reduce(BUFFER(partials), ulong results, uint split
     shares[item] = sum;
     barrier(CLK_LOCAL_MEM_FENCE);
     if (sharer > 0) return;
-    for (uint other = 1; other < sharers; other++) sum += shares[item + other * width];
+    NO_UNROLL for (uint other = 1; other < sharers; other++) sum += shares[item + other * width];
 
     const uint inner_length = c_layout.axes[C_ALONG_ROWS ? ROWS : COLUMNS].length;
     const uint outer_length = c_layout.axes[C_ALONG_ROWS ? COLUMNS : ROWS].length;

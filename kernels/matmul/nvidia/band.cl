@@ -86,8 +86,11 @@ INLINE void write_block(local sum_t* block, const sum_t* sums, uint item) {
 // A loop is quicker to compile, but keeps all sums in registers to its end. Only f32 has enough to spare by then.
 #if PIECES == 3
 #define UNROLL_BLOCKS NO_UNROLL
+// Given an equality instead, the compiler would index the sums by the loop's counter, and move them to memory.
+#define SELECTOR(block) pinned(1 << (block))
 #else
 #define UNROLL_BLOCKS UNROLL
+#define SELECTOR(block) (1 << (block))
 #endif
 
 INLINE void store_band(Output output, uint band, const sum_t* sums, Team team) {
@@ -98,8 +101,7 @@ INLINE void store_band(Output output, uint band, const sum_t* sums, Team team) {
     overwriting.beta = 0;
     UNROLL_BLOCKS for (uint first = 0; first < TILE_N; first += BLOCK_COLUMNS) {
         if (band > 0 || first > 0) meet(team.barrier, BAND_ITEMS);
-        // Given an equality instead, the compiler would index the sums by `first`, and move them to memory.
-        const uint selector = PIECES == 3 ? pinned(1 << first / BLOCK_COLUMNS) : 1 << first / BLOCK_COLUMNS;
+        const uint selector = SELECTOR(first / BLOCK_COLUMNS);
         UNROLL for (uint block = 0; block < SUMS / BLOCK_SUMS; block++)
             if (selector & 1 << block) write_block(storage->block, sums + block * BLOCK_SUMS, item);
         meet(team.barrier, BAND_ITEMS);

@@ -11,7 +11,7 @@ INLINE void run_splitter(local Shared* shared, Tiling tiling, uint me) {
     FOR_EACH_ITEM(item) {
         NO_UNROLL for (uint steps = work_item(tiling, item).steps; steps > 0; steps--, turn = next_turn(turn)) {
             await(&shared->loaded[turn.stage], turn.parity);
-            UNROLL for (uint row = 0; row < TILE_N; row += 32) {
+            _Pragma("unroll 2") for (uint row = 0; row < TILE_N; row += 32) {
                 if (row + 32 > TILE_N && me % 32 >= TILE_N % 32) break;
 #define STAGED(type, k) (*(local const type*)(shared->b_staged[turn.stage] + staged_beyond(from, B_ALONG_ROWS, TILE_N, row, k)))
                 float values[8];
