@@ -1,7 +1,7 @@
 // Quicker forms of some functions, for floats and vectors of them.
 //
 // Those built on NVIDIA's approximate instructions err by a few ulp of f32, and by more for large exponents. They flush
-// subnormals, which saves three instructions each. Elsewhere native functions state no error, so all are the precise ones.
+// subnormals, which saves three instructions each. Elsewhere native functions state no error, so none is used.
 //
 // With ROUNDS_TO_16_BITS, FITTING(name) is the quick form. Its error is lost in such a result, which has half the bytes
 // to hide the precise form behind.
@@ -27,8 +27,8 @@ DEFINE_APPROXIMATION(quick_recip, "rcp")
 
 #define quick_exp(x) quick_exp2((x) * M_LOG2E_F)
 #define quick_divide native_divide
-// A subnormal base may have a large power, so its logarithm must not flush.
-#define quick_powr(x, y) quick_exp2((y) * native_log2(x))
+// This one does not flush, because a subnormal base or power may still lead to a large result.
+#define quick_powr(x, y) native_exp2((y) * native_log2(x))
 
 // For x up to 0. Taylor's series serves where the subtraction would cancel.
 OVERLOADED float quick_expm1(float x) {
@@ -46,13 +46,13 @@ OVERLOADED float quick_log1p(float x) {
 }
 FOR_VECTORS(UNARY, quick_log1p)
 
-// `powr` for a base that is not subnormal, in half its instructions. It errs less than the rounding of that base does,
-// because y times the base's exponent is never rounded.
+// `powr` for a base that is not subnormal, in half its instructions. Its error does not grow with the base's exponent,
+// because y times that is never rounded.
 OVERLOADED float normal_powr(float x, float y) {
     const int exponent = as_int(x) - as_int(M_SQRT1_2_F) >> 23;
     const float fraction = quick_log1p(as_float(as_int(x) - (exponent << 23)) - 1) * M_LOG2E_F;
     const float rough = y * quick_log2(x), whole = rint(rough / 2), scale = quick_exp2(whole);
-    const float rest = fma(y, fraction, fma(y, exponent, -2 * whole));
+    const float rest = fma(y, fraction, fma(y, (float)exponent, -2 * whole));
     return fabs(rough) < 200 ? quick_exp2(rest) * scale * scale : quick_exp2(rough);
 }
 FOR_VECTORS(WITH_FLOAT, normal_powr)

@@ -27,7 +27,7 @@ impl Operation {
 
         // At least two thirds of a work-group must own their lines.
         let group = group_size(256, device);
-        let can_share = axes.len() == 2 && !device.is_cpu;
+        let can_share = axes.len() == 2 && !device.is_cpu && 4 * width * group <= device.local_bytes;
         let side_step = can_share.then(|| make_neighbours(&mut all, group / 3 / (before + after).max(1))).flatten();
         let mut places = Vec::from_iter((0..all.len()).filter(|&place| all[place].0));
         let mut space = Space { axes: all.into_iter().map(|(_, axis)| axis).collect() };
