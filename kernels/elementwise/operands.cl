@@ -92,9 +92,9 @@ INLINE bool is_uniform(const Call* call, int slot, int access) {
     return access == SAME || (DEVICE_IS_CPU && access == ALONG_ROW && lane_stride(call, slot) == 0);
 }
 
-// Lanes past the end of the data repeat the last one.
+// Lanes outside the data repeat the nearest one.
 INLINE Index lane_offset(const Call* call, Place at, int slot, int access, uint lane) {
-    lane = min(lane, at.lanes - 1);
+    lane = min(max(lane, at.skipped), at.lanes - 1);
     if (access == ADJACENT) return at.first.offset[slot] + lane;
     if (access == ALONG_ROW) return at.first.offset[slot] + lane * lane_stride(call, slot);
     return locate(call->space, 0, RANK, at.index + lane * LANE_STEP).offset[slot];
