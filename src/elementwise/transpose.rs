@@ -16,6 +16,9 @@ const SIDE: u64 = 64;
 /// Lines of this length lose little to their ends.
 const LONG_LINE: u64 = 256;
 
+/// Aligned lines of this length still fill whole sectors.
+const SHORT_LINE: u64 = 32;
+
 /// Smaller planes leave most of a work-group idle, and are near enough in memory for caches to serve a plain copy.
 const SMALLEST_PLANE: u64 = 256;
 
@@ -32,7 +35,7 @@ struct Tile {
 #[derive(Clone, Copy)]
 struct Access {
     width: u64,
-    /// Every line starts and ends on a multiple of this.
+    /// Every line, or every plane if it is flat, starts and ends on a multiple of this.
     aligned: u64,
     /// Vectors run on from one line into the next. A tile then holds whole lines, in multiples of 16 or all there are.
     is_flat: bool,
@@ -85,6 +88,7 @@ impl Operation {
             if device.is_cpu { (1, 1) } else { (group_size(256, device), VECTOR_BYTES / data_type.size()) };
         let longest_flat = SIDE * 4 / data_type.size().max(4);
         let [mut reads, writes] = [FROM, TO].map(|side| Access::new(&space, side, widest, longest_flat));
+        // A tile of fixed width cannot grow to make up for missing rows.
         let has_many_long_rows = width >= LONG_LINE && height >= 3 * SIDE / 4 && group >= SIDE;
         let fixes_width = reads.aligned == 1 && !reads.is_flat && has_many_long_rows && !writes.is_ragged();
         if fixes_width {
@@ -109,7 +113,7 @@ impl Operation {
         let tile_width = match () {
             _ if fixes_width => SIDE,
             _ if reads.is_ragged() && !reads.is_flat && !writes.is_flat => {
-                let least = if writes.is_ragged() { SIDE } else { elements / (SIDE / 2) };
+                let least = if writes.is_ragged() { SIDE } else { elements / SHORT_LINE };
                 cut(width, (elements / height).max(least), reads.width)
             }
             _ if tears && writes.width > 1 && !reads.is_flat && !writes.is_flat => {
