@@ -13,6 +13,7 @@ enum { CENTRE, GAIN, BIAS };
 
 #define START {0, 0}
 #define MERGES
+#define ORDER_MATTERS 1
 
 typedef Stored_x Inputs;
 

@@ -11,7 +11,7 @@
 // `reduce_whole` does everything in one launch, and visits a set again while it is still at hand: the last batch in
 // registers, the first SHELVES batches in local memory, and the rest perhaps in caches.
 // Rows that do not consist of whole vectors are covered by aligned ones, with the lanes outside left out (MASKED).
-// Where visits are narrow and few, the kernel knows them at compile time and keeps them all (IN_ONE_BATCH).
+// Where visits are narrow and few, the kernel knows its team at compile time and keeps them all (IN_ONE_BATCH).
 // Sets that are too few or too long go IN_PARTS, and short ones that lie end to end are STAGED.
 //
 // An operation includes reduce/tally.cl, defines the following, and then includes this file:
@@ -20,6 +20,7 @@
 //   prepare(call, set, constants)                              what `accumulate` needs to know about a set
 //   accumulate(call, at, inputs, constants, state, count)      `count` elements are in the state already
 //   START, merge(state, count, other, other_count)             only if it defines MERGES; else states are added
+//   ORDER_MATTERS                                              1 if `merge` rounds otherwise with its sides swapped
 //   finish(call, set, state, count, constants, writes)         one caller for each set has `writes`
 //   apply(call, at, inputs, constants)                         only if APPLIES
 

@@ -9,9 +9,10 @@ enum { MAXIMUM, SUM };
 #define START {-FLT_MAX, 0}
 #define MERGES
 
-// Only the smaller side needs rescaling, which takes one exponential.
+// Only the smaller side needs rescaling, which takes one exponential. The quick one errs more far from 0, where that side
+// weighs little.
 #define JOIN(T, state, maximum, sum)                                                                  \
-    T shrink = FITTING(exp)(-fabs(state[MAXIMUM] - maximum));                                         \
+    T shrink = quick_exp(-fabs(state[MAXIMUM] - maximum));                                            \
     state[SUM] = maximum > state[MAXIMUM] ? state[SUM] * shrink + sum : sum * shrink + state[SUM];    \
     state[MAXIMUM] = fmax(state[MAXIMUM], maximum)
 
@@ -25,7 +26,6 @@ INLINE void accumulate(const Call* call, Place at, Inputs inputs, const Values* 
     const Values x = widen_x(inputs);
 #if POOLS_LANES && WIDTH > 1
     const float maximum = fmax(state[MAXIMUM], pooled_max(at, x));
-    // Terms far below this work-item's own maximum are too few to weigh much.
     state[SUM] = state[SUM] * quick_exp(state[MAXIMUM] - maximum) + pooled_sum(at, quick_exp(x - maximum));
     state[MAXIMUM] = maximum;
 #else

@@ -33,8 +33,8 @@ typedef struct {
         statement;                                                           \
     }
 
-// With IN_ONE_BATCH, DEPTH is the longest run in a team, and no other is shorter by more than one.
-INLINE Batch only_batch(Share share) { return (Batch){share.first, MAX(DEPTH - (FIXED_TEAM_BITS > 0), 1)}; }
+// With IN_ONE_BATCH, the longest run in a team is from LEAST_RUN to DEPTH, and no other is shorter by more than one.
+INLINE Batch only_batch(Share share) { return (Batch){share.first, MAX(LEAST_RUN - (FIXED_TEAM_BITS > 0), 1)}; }
 
 #define EACH_VISIT(turn) EACH_TURN(turn) if (turn < batch.certain || batch.first + turn * share.team < share.end)
 

@@ -35,7 +35,7 @@ kernel GROUP_SIZE(GROUP) void reduce_staged(CALL_PARAMETERS, Division division) 
     local float board[BOARD_SIZE];
     local Chunk copies[OPERAND_COUNT][STAGED_CHUNKS * GROUP];
     // Narrow types show the compiler that no offset wraps.
-    division.visits = FIXED_TEAM_BITS ? (ushort)division.visits : DEPTH;
+    division.visits = FIXED_TEAM_BITS || LEAST_RUN < DEPTH ? (ushort)division.visits : DEPTH;
     const uint rounds = FIXED_TEAM_BITS ? 1 : division.staged_rounds, sets = (GROUP >> FIXED_TEAM_BITS) * rounds;
     const Index first_set = (Index)get_group_id(0) * sets, first = first_set * (Index)division.visits;
     division.columns = min((Index)sets, (Index)division.sets - first_set);

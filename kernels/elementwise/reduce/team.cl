@@ -11,6 +11,10 @@ INLINE void merge(float* state, float count, const float* other, float other_cou
 }
 #endif
 
+#ifndef ORDER_MATTERS
+#define ORDER_MATTERS 0
+#endif
+
 typedef struct {
     float states[SETS_PER_ITEM][STATE];
     float count;
@@ -54,8 +58,8 @@ INLINE void merge_team(Summary* own, int sets, uint team, uint step, local float
             EACH_MERGED(set) EACH_STATE(i) others[set][i] = partner[ON_BOARD(set, i, group)];
             barrier(CLK_LOCAL_MEM_FENCE);
         }
-        // Partners merge in the same order, so that they agree to the last bit.
-        bool is_upper = item & distance;
+        // Partners must agree to the last bit.
+        bool is_upper = ORDER_MATTERS && item & distance;
         EACH_MERGED(set) {
             float upper[STATE];
             EACH_STATE(i) {

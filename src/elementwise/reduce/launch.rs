@@ -55,6 +55,7 @@ impl Walk<'_> {
             .flag("STAGED", self.is_staged)
             .define("STAGED_CHUNKS", STAGED_BYTES / VECTOR_BYTES)
             .flag("IN_ONE_BATCH", self.is_one_batch(teams))
+            .define("LEAST_RUN", self.only_batch(teams).map_or(1, |runs| *runs.start()))
             .define("FIXED_TEAM_BITS", if self.is_one_batch(teams) { teams.team.ilog2() } else { 0 })
             .within_registers(most_registers)
             .flag("IN_PARTS", self.is_in_parts(teams))
@@ -126,14 +127,12 @@ impl Walk<'_> {
             self.operation.bind(launch, &space).value(self.division(teams, parts))
         };
 
-        let suffix = if self.folded_axis.is_some() {
-            "-folded"
-        } else if shelves > 0 {
-            "-shelved"
-        } else if self.is_staged {
-            "-staged"
-        } else {
-            ""
+        let suffix = match () {
+            _ if self.folded_axis.is_some() => "-folded",
+            _ if shelves > 0 => "-shelved",
+            _ if self.is_staged => "-staged",
+            _ if self.is_narrowed => "-narrowed",
+            _ => "",
         };
         let mut plan = Plan::new(format!("group{group}-team{team}-parts{parts}{suffix}"));
         if !self.is_in_parts(teams) {

@@ -19,6 +19,9 @@ const STRETCH_BYTES: u64 = 256;
 /// Folding sets into more columns than this adds more merging than it saves.
 const MOST_FOLDED_COLUMNS: u64 = 4096;
 
+/// What a GPU's register holds.
+const WORD_BYTES: u64 = 4;
+
 /// A work-item's share of each staged tensor.
 const STAGED_BYTES: u64 = 64;
 
@@ -61,6 +64,8 @@ struct Walk<'a> {
     folded_axis: Option<usize>,
     /// Whether the sets are worked on in local memory.
     is_staged: bool,
+    /// Whether vectors are narrower than they could be.
+    is_narrowed: bool,
     sets: u64,
     /// The vectors of one set.
     visits: u64,
@@ -70,7 +75,7 @@ impl Operation {
     /// Ways to reduce over the axes for which `is_reduced` holds, likeliest winner first.
     pub fn reduce(&self, is_reduced: impl Fn(usize) -> bool, reduction: Reduction, device: &Capabilities) -> Vec<Plan> {
         let walk = Walk::new(self, is_reduced, reduction, device);
-        let walks = [walk.folded_rows(), walk.folded_columns(), walk.staged(), Some(walk)];
+        let walks = [walk.folded_rows(), walk.folded_columns(), walk.narrowed(), walk.staged(), Some(walk)];
         let mut plans = Vec::from_iter(walks.iter().flatten().flat_map(Walk::plans));
         plans.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
         plans.dedup_by(|a, b| a.variant == b.variant);
@@ -134,6 +139,7 @@ impl<'a> Walk<'a> {
             masked_row,
             folded_axis,
             is_staged: false,
+            is_narrowed: false,
             sets,
             visits,
         }
@@ -152,6 +158,7 @@ impl<'a> Walk<'a> {
     fn folded_columns(&self) -> Option<Self> {
         let [sets, rows] = &self.space.axes[..] else { return None };
         let lies_end_to_end = |&(&across, &down): &(&u64, &u64)| across == 1 && down == sets.length;
+        // Those are the tensors that stream. All others hold one element for each set.
         let full = sets.strides.iter().zip(&rows.strides).filter(lies_end_to_end).count() as u64;
         let can_fold = self.in_columns && full == self.reduction.inputs + u64::from(self.reduction.applies);
 
@@ -177,6 +184,16 @@ impl<'a> Walk<'a> {
             folded_axis: Some(folded_axis),
             sets: columns,
             visits: rows.length,
+            ..self.clone()
+        })
+    }
+
+    /// The same work a word at a time. With fewer columns each, a small team holds long ones, such as 150 classes.
+    fn narrowed(&self) -> Option<Self> {
+        let has_use = !self.device.is_cpu && self.in_columns && self.reduction.applies;
+        (has_use && self.vector_bytes() > WORD_BYTES).then(|| Self {
+            width: self.width * WORD_BYTES / self.vector_bytes(),
+            is_narrowed: true,
             ..self.clone()
         })
     }

@@ -1,6 +1,8 @@
 //! The ways in which work-items may share a reduction.
 
-use super::{STAGED_BYTES, STRETCH_BYTES, Walk};
+use std::ops::RangeInclusive;
+
+use super::{STAGED_BYTES, STRETCH_BYTES, WORD_BYTES, Walk};
 use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES, group_size};
 
 /// The most that a work-item adds up one after another. Rounding errors grow with it.
@@ -9,8 +11,8 @@ const LONGEST_RUN: u64 = 256;
 /// Bytes of registers in which a work-item's loads may wait.
 const BATCH_BYTES: u64 = 64;
 
-/// The most lone elements that wait in a work-item's registers from one pass to the next.
-const HELD_ELEMENTS: u64 = 32;
+/// How many narrow visits may wait in a work-item's registers from one pass to the next. Each takes a program.
+const HELD_VISITS: [u64; 10] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32];
 
 /// More would take the first-level cache that loads in flight need.
 const SHELVES: u64 = 2;
@@ -31,6 +33,7 @@ impl Walk<'_> {
         match self {
             _ if self.device.is_cpu => vec![self.cpu_teams()],
             _ if self.is_staged => vec![self.staged_teams()],
+            _ if self.is_narrowed => self.gpu_teams().into_iter().filter(|&teams| self.is_one_batch(teams)).collect(),
             _ => self.gpu_teams(),
         }
     }
@@ -41,7 +44,11 @@ impl Walk<'_> {
 
     /// The most visits whose loads are issued together.
     fn deepest(&self) -> u64 {
-        if self.device.is_cpu { 1 } else { BATCH_BYTES / self.vector_bytes().max(4) / self.reduction.inputs.min(2) }
+        if self.device.is_cpu {
+            1
+        } else {
+            BATCH_BYTES / self.vector_bytes().max(WORD_BYTES) / self.reduction.inputs.min(2)
+        }
     }
 
     /// The visits of one work-item.
@@ -49,14 +56,20 @@ impl Walk<'_> {
         self.visits.div_ceil(teams.parts * teams.team)
     }
 
-    /// Whether the kernel knows a work-item's visits at compile time. Finding them would cost narrow ones most of their time.
+    /// The runs that the kernel serves, if it takes them in one batch. Finding narrow visits would cost most of their time.
+    pub(super) fn only_batch(&self, teams: Teams) -> Option<RangeInclusive<u64>> {
+        let is_narrow = !self.device.is_cpu && self.vector_bytes() <= WORD_BYTES && !self.is_in_parts(teams);
+        let (shorter, longer) = HELD_VISITS.split_at(HELD_VISITS.partition_point(|&it| it < self.run(teams)));
+        let runs = shorter.last().map_or(1, |it| it + 1)..=*longer.first()?;
+        (self.is_staged || is_narrow).then_some(runs)
+    }
+
     pub(super) fn is_one_batch(&self, teams: Teams) -> bool {
-        let is_narrow = !self.device.is_cpu && self.vector_bytes() <= 4;
-        self.is_staged || is_narrow && !self.is_in_parts(teams) && self.run(teams) <= HELD_ELEMENTS
+        self.only_batch(teams).is_some()
     }
 
     pub(super) fn depth(&self, teams: Teams) -> u64 {
-        if self.is_one_batch(teams) { self.run(teams) } else { self.run(teams).next_power_of_two().min(self.deepest()) }
+        self.only_batch(teams).map_or(self.run(teams).next_power_of_two().min(self.deepest()), |runs| *runs.end())
     }
 
     pub(super) fn blocks(&self, teams: Teams) -> u64 {

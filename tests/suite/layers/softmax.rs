@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use MIOpen::softmax::{Form, Softmax};
 use MIOpen::solver::{Request, candidates};
 use MIOpen::tensor::DataType;
@@ -6,6 +8,7 @@ use proptest::prelude::*;
 
 use super::{any_lengths, any_pick, check, check_in_place, floats, gpu};
 use crate::common::*;
+use crate::devices::h100;
 
 #[test]
 fn every_form_forward_and_backward() {
@@ -26,6 +29,28 @@ fn huge_and_masked_logits_in_place() {
         trial.operands[0].fill(|at| if at[1] < 20 { f64::NEG_INFINITY } else { 5000.0 + (at[1] % 13) as f64 });
         check_in_place(&trial, 0, 1);
     }
+}
+
+#[test]
+fn slowly_rising_logits_do_not_make_the_sum_drift() {
+    for lengths in [[1, 2048, 64], [64, 16_384, 1]] {
+        let x = floats(&lengths);
+        let problem = Softmax::forward(Form { logarithm: false, per_position: true }, &x, &x).unwrap();
+        let mut trial = Trial::new(problem, &[1.0, 0.0], Data::Ones, 0);
+        trial.operands[0].fill(|at| (at[1] * (1 + at[0] + at[2])) as f64 / lengths[1] as f64 / 16.0);
+        let plans = candidates(&trial.problem, &gpu(), &Request::default()).unwrap();
+        [plans.first(), plans.last()].into_iter().flatten().for_each(|plan| check_plan(&trial, plan));
+    }
+}
+
+#[test]
+fn nearby_class_counts_share_their_programs() {
+    let programs = (101..200).step_by(2).flat_map(|classes| {
+        let x = floats(&[100_000, classes]).with_type(DataType::F16);
+        let problem = Softmax::forward(Form { logarithm: false, per_position: true }, &x, &x).unwrap();
+        candidates(&problem, &h100(), &Request::default()).unwrap().swap_remove(0).plan.launches
+    });
+    assert!(HashSet::<_>::from_iter(programs.map(|launch| launch.program)).len() <= 4);
 }
 
 #[test]
