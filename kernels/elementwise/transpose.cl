@@ -35,6 +35,8 @@ typedef STORED(TYPE) Element;
 
 typedef struct {
     uint width, height;
+    // From one row's cells to the next. It keeps both directions off each other's banks.
+    uint pitch;
     // How many accesses make a row, and a column. Flat ones count elements.
     Divisor row, column;
 } Tile;
@@ -173,7 +175,7 @@ INLINE void write_tile(Side side, local CELL* cells, REAL alpha, REAL beta) {
 
 kernel GROUP_SIZE(GROUP) void transpose(Space space, BUFFER(from), BUFFER(to), REAL alpha, REAL beta, Tile tile,
                                         ulong width, ulong height) {
-    if (FIXED_WIDTH) tile.width = FIXED_WIDTH;
+    if (FIXED_WIDTH) tile.width = FIXED_WIDTH, tile.pitch = FIXED_WIDTH | 1;
     Index index = get_group_id(0);
     Index left = take_coordinate(&index, &space.axis[0]) * tile.width;
     Index top = take_coordinate(&index, &space.axis[1]) * tile.height;
@@ -190,8 +192,7 @@ kernel GROUP_SIZE(GROUP) void transpose(Space space, BUFFER(from), BUFFER(to), R
         for (uint y = 0; y < rows; y++) emit_element(to + x * to_x + y * to_y, from[x * from_x + y * from_y], alpha, beta);
 #else
     local CELL cells[CELLS] __attribute__((aligned(16)));
-    // An odd pitch keeps both directions off each other's banks.
-    const uint2 pitch = (uint2)(1, tile.width | 1);
+    const uint2 pitch = (uint2)(1, tile.pitch);
     read_tile((Side){from, columns, rows, from_x, from_y, tile.row, pitch}, cells);
     barrier(CLK_LOCAL_MEM_FENCE);
     write_tile((Side){to, rows, columns, to_y, to_x, tile.column, pitch.yx}, cells, alpha, beta);

@@ -22,11 +22,15 @@ const SHORT_LINE: u64 = 32;
 /// Smaller planes leave most of a work-group idle, and are near enough in memory for caches to serve a plain copy.
 const SMALLEST_PLANE: u64 = 256;
 
+/// Neighbouring words of local memory that a GPU can reach at once.
+const BANKS: u64 = 32;
+
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 struct Tile {
     width: u32,
     height: u32,
+    pitch: u32,
     row: Divisor,
     column: Divisor,
 }
@@ -132,7 +136,13 @@ impl Operation {
             .define("FIXED_WIDTH", if fixes_width { SIDE } else { 0 });
         let program = writes.define(reads.define(program, "READ"), "WRITE");
         let (row, column) = (reads.accesses(tile_width), writes.accesses(tile_height));
-        let tile = Tile { width: tile_width as u32, height: tile_height as u32, row, column };
+        let pitch = if writes.is_flat && !reads.is_flat && !fixes_width {
+            let conflicts = |&pitch: &u64| bank_conflicts(pitch, tile_height, writes.width, cell_bytes);
+            (tile_width..=cells / tile_height).take(16).min_by_key(conflicts).expect("the tile fits its cells")
+        } else {
+            tile_width | 1
+        };
+        let tile = Tile { width: tile_width as u32, height: tile_height as u32, pitch: pitch as u32, row, column };
         space.axes[0].length = width.div_ceil(tile_width);
         space.axes[1].length = height.div_ceil(tile_height);
         let launch = self.bind(Launch::new(program, "transpose", space.elements(), group), &space);
@@ -151,4 +161,13 @@ fn cut(length: u64, most: u64, vector: u64) -> u64 {
     }
     let unit = if most >= 16 { 16 } else { vector };
     length.div_ceil(length.div_ceil(most / unit * unit)).next_multiple_of(unit)
+}
+
+/// The most cells that fall on one bank of local memory, when neighbouring work-items each take one of a flat vector.
+fn bank_conflicts(pitch: u64, height: u64, vector: u64, cell_bytes: u64) -> u64 {
+    let mut counts = [0; BANKS as usize];
+    for element in (0..BANKS).map(|item| item * vector) {
+        counts[((element % height * pitch + element / height) * cell_bytes / 4 % BANKS) as usize] += 1;
+    }
+    counts.into_iter().fold(0, u64::max)
 }
