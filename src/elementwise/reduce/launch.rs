@@ -153,9 +153,7 @@ impl Walk<'_> {
             let stages = stages.into_iter().take(2 + usize::from(self.reduction.applies));
             plan.launches.extend(stages.map(|launch| launch.buffer(partials).buffer(results)));
         }
-        // A short kernel takes longer to enqueue than to run, so each further launch costs more than the first.
-        let launches = 1.0 + 2.0 * (plan.launches.len() - 1) as f64;
-        plan.seconds = launches * self.device.launch_seconds() + self.streaming_seconds(teams);
+        plan.seconds = plan.launches.len() as f64 * self.device.launch_seconds() + self.streaming_seconds(teams);
         plan
     }
 }

@@ -212,8 +212,13 @@ impl<'a> Walk<'a> {
         (has_use && lie_end_to_end && can_stage && fits).then_some(staged)
     }
 
+    /// The largest power of two that divides the size of this many elements, up to any that matters.
+    fn aligned_bytes(&self, elements: u64) -> u64 {
+        self.operation.bindings[0].tensor.data_type().size() << (elements | STRETCH_BYTES).trailing_zeros()
+    }
+
     fn aligned_row_bytes(&self) -> u64 {
-        self.operation.bindings[0].tensor.data_type().size() << self.space.axes[0].length.trailing_zeros()
+        self.aligned_bytes(self.space.axes[0].length)
     }
 
     fn plans(&self) -> Vec<Plan> {

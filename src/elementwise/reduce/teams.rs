@@ -61,7 +61,9 @@ impl Walk<'_> {
         let is_narrow = !self.device.is_cpu && self.vector_bytes() <= WORD_BYTES && !self.is_in_parts(teams);
         let (shorter, longer) = HELD_VISITS.split_at(HELD_VISITS.partition_point(|&it| it < self.run(teams)));
         let runs = shorter.last().map_or(1, |it| it + 1)..=*longer.first()?;
-        (self.is_staged || is_narrow).then_some(runs)
+        // Large groups have few registers for each work-item.
+        let fits = teams.group <= 256 || runs.end() * self.reduction.inputs <= 32;
+        (self.is_staged || is_narrow && fits).then_some(runs)
     }
 
     pub(super) fn is_one_batch(&self, teams: Teams) -> bool {
@@ -92,8 +94,7 @@ impl Walk<'_> {
 
     fn gpu_teams(&self) -> Vec<Teams> {
         let board_bytes = 4 * (1 + self.sets_per_item() * self.reduction.state);
-        // Deep batches of narrow loads take more registers than 1024 work-items can have.
-        let largest = if self.device.nvidia.is_some() { 1024 / self.deepest().div_ceil(4).min(2) } else { 256 };
+        let largest = if self.device.nvidia.is_some() { 1024 } else { 256 };
         let largest = group_size(largest.min(self.device.local_bytes / board_bytes).max(1), self.device);
         let usual = largest.min(256);
         // Neighbouring work-items must fill a stretch of memory between them.
@@ -102,9 +103,9 @@ impl Walk<'_> {
         let team_for = |run: u64, most: u64| self.visits.div_ceil(run).next_power_of_two().min(most.max(1));
 
         let mut choices = Vec::new();
-        for teams in [32, 64, 128].map(teams_over) {
+        for teams in [32, 64, 128, 256].map(teams_over) {
             for run in [1, 2, 4, 8, 16, 32, 64] {
-                for most in [largest, largest / 2] {
+                for most in [largest, largest / 2, largest / 4] {
                     let team = team_for(run, most / teams);
                     choices.push(Teams { group: (team * teams).clamp(usual, largest), team, parts: 1, shelves: 0 });
                 }
