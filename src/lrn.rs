@@ -75,7 +75,8 @@ impl Lrn {
             .operands(&["x", "y", "s", "dy", "dx"], &self.operands(), output)
             .scalars(&["alpha", "beta", "strength", "exponent", "k"], 0)
             .scalar("area", Scalar::Fixed(self.window.area()));
-        operation.stencil(self.window.axes(), reach, device)
+        let outputs = 1 + u64::from(self.keeps_s && self.gradients.is_none());
+        operation.stencil(self.window.axes(), reach, outputs, device)
     }
 }
 

@@ -3,16 +3,25 @@
 use super::operation::Lanes;
 use super::space::{Axis, Space};
 use super::{Operation, VECTOR_BYTES, group_size};
-use crate::runtime::{Capabilities, Launch, Plan, slowest_of};
+use crate::runtime::{Capabilities, Launch, Plan, SECTOR_BYTES, slowest_of};
 
 /// The cells that a work-item may take. Longer lines share more terms and index arithmetic, but need more registers.
 const LINES: [u64; 3] = [8, 16, 4];
 
 impl Operation {
     /// Calls the kernel file's `apply` with the sum of its `term` over a window, which reaches `before` and `after`
-    /// cells along each of one or two `axes`.
-    pub fn stencil(&self, axes: &[usize], reach: [u64; 2], device: &Capabilities) -> Vec<Plan> {
-        LINES.map(|width| self.stencil_by_lines(width, axes, reach, device)).into()
+    /// cells along each of one or two `axes`. It writes `outputs` tensors.
+    pub fn stencil(&self, axes: &[usize], reach: [u64; 2], outputs: u64, device: &Capabilities) -> Vec<Plan> {
+        // Where the cells of a line share sectors with other work-groups, several outputs run faster in short lines.
+        let leader = &self.bindings[0].tensor;
+        let step = leader.strides()[axes[0]];
+        let tears = axes.len() == 1 && step > 1 && !(step * leader.data_type().size()).is_multiple_of(SECTOR_BYTES);
+        let handicap = if tears && !device.is_cpu { 0.01 * (outputs - 1) as f64 } else { 0.0 };
+        let plan = |width: u64| {
+            let plan = self.stencil_by_lines(width, axes, reach, device);
+            Plan { seconds: plan.seconds * (1.0 + handicap * width as f64), ..plan }
+        };
+        LINES.map(plan).into()
     }
 
     fn stencil_by_lines(&self, width: u64, axes: &[usize], [before, after]: [u64; 2], device: &Capabilities) -> Plan {
