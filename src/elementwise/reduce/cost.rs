@@ -42,7 +42,8 @@ impl Walk<'_> {
         }
 
         let in_flight = resident_groups * teams.group as f64 * run.min(depth) * visit_bytes;
-        let busy = (in_flight / (units * wanted_in_flight)).min(MOST_SHARES * groups / units).min(1.0);
+        let evenness = groups / units / (groups / units).ceil();
+        let busy = (in_flight / (units * wanted_in_flight)).min(MOST_SHARES * evenness).min(1.0);
         seconds / busy * (1.0 + self.item_overhead(teams) / run + self.access_overhead(teams, run > depth))
             + SECONDS_PER_PARTIAL * self.partials(teams) as f64
     }
@@ -63,16 +64,16 @@ impl Walk<'_> {
         let stretch = self.vector_bytes() * if self.in_columns { teams.group / teams.team } else { teams.team };
         let scattering = 13.0 / stretch as f64;
         let ends = self.masked_row.map_or(0.0, |vectors| self.width as f64 / vectors as f64);
+        let narrowness = f64::from((VECTOR_BYTES / self.vector_bytes()).ilog2());
         if !self.reduction.applies {
-            return scattering + 0.45 * ends;
+            return scattering + 0.45 * ends + 0.06 * narrowness;
         }
         // Stretches that start anywhere write parts of sectors, and the ends of masked rows go an element at a time.
         let tears = self.in_columns && self.aligned_bytes(self.space.axes[self.inner_rank].strides[0]) < SECTOR_BYTES;
         let tearing = if tears { 12.0 / stretch as f64 } else { 0.0 };
         let raggedness = 0.35 * self.width as f64 * ends;
         // Narrow visits take more registers, which large groups lack. They take more instructions too, unless they are held.
-        let (narrowness, inputs) =
-            (f64::from((VECTOR_BYTES / self.vector_bytes()).ilog2()), self.reduction.inputs as f64);
+        let inputs = self.reduction.inputs as f64;
         let crowding = 0.057 * narrowness * (teams.group as f64 / 256.0).log2().max(0.0);
         let visiting = match self.only_batch(teams) {
             Some(runs) => 0.00375 * *runs.end() as f64 * inputs,
