@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::operation::Lanes;
 use super::space::Space;
 use super::{Operation, VECTOR_BYTES, group_size, widths};
-use crate::runtime::{Capabilities, Divisor, Launch, Plan, Program, SECTOR_BYTES};
+use crate::runtime::{BANKS, Capabilities, Divisor, Launch, Plan, Program, SECTOR_BYTES, bank_passes};
 
 const FROM: usize = 0;
 const TO: usize = 1;
@@ -21,9 +21,6 @@ const SHORT_LINE: u64 = 32;
 
 /// Smaller planes leave most of a work-group idle, and are near enough in memory for caches to serve a plain copy.
 const SMALLEST_PLANE: u64 = 256;
-
-/// Neighbouring words of local memory that a GPU can reach at once.
-const BANKS: u64 = 32;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -137,8 +134,8 @@ impl Operation {
         let program = writes.define(reads.define(program, "READ"), "WRITE");
         let (row, column) = (reads.accesses(tile_width), writes.accesses(tile_height));
         let pitch = if writes.is_flat && !reads.is_flat && !fixes_width {
-            let conflicts = |&pitch: &u64| bank_conflicts(pitch, tile_height, writes.width, cell_bytes);
-            (tile_width..=cells / tile_height).take(16).min_by_key(conflicts).expect("the tile fits its cells")
+            let passes = |&pitch: &u64| flat_passes(pitch, tile_height, writes.width, cell_bytes);
+            (tile_width..=cells / tile_height).take(16).min_by_key(passes).expect("the tile fits its cells")
         } else {
             tile_width | 1
         };
@@ -163,11 +160,8 @@ fn cut(length: u64, most: u64, vector: u64) -> u64 {
     length.div_ceil(length.div_ceil(most / unit * unit)).next_multiple_of(unit)
 }
 
-/// The most cells that fall on one bank of local memory, when neighbouring work-items each take one of a flat vector.
-fn bank_conflicts(pitch: u64, height: u64, vector: u64, cell_bytes: u64) -> u64 {
-    let mut counts = [0; BANKS as usize];
-    for element in (0..BANKS).map(|item| item * vector) {
-        counts[((element % height * pitch + element / height) * cell_bytes / 4 % BANKS) as usize] += 1;
-    }
-    counts.into_iter().fold(0, u64::max)
+/// The passes through local memory, when neighbouring work-items each take one element of a flat vector.
+fn flat_passes(pitch: u64, height: u64, vector: u64, cell_bytes: u64) -> usize {
+    let cell = |element: u64| element % height * pitch + element / height;
+    bank_passes((0..BANKS).map(|item| cell(item * vector) * cell_bytes))
 }

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::shape::{Grid, Shape, Strides, group_items};
 use super::tile::{Menu, Tile, volume};
 use super::{Axis, Pooling};
-use crate::runtime::{Capabilities, Divisor, ITEM_REGISTERS, Launch, Plan, UNIT_REGISTERS, slowest_of};
+use crate::runtime::{Capabilities, Divisor, ITEM_REGISTERS, Launch, Plan, UNIT_REGISTERS, bank_passes, slowest_of};
 use crate::solver::{Refusal, Solver, needs};
 
 /// The largest chunk: eight 64-bit indices.
@@ -22,7 +22,6 @@ const SIDEWAYS: Menu = Menu::fixed(&[[1, 3, 1], [4, 1, 1]]);
 
 // A compute unit, as the estimates see it.
 const GANG: u64 = 32;
-const BANKS: u64 = 32;
 const UNIT_LOCAL_BYTES: f64 = 228.0 * 1024.0;
 
 #[repr(C)]
@@ -190,11 +189,8 @@ impl<'a> Block<'a> {
                     .fold((item, 0), |(rest, offset), (radix, pitch)| (rest / radix, offset + rest % radix * pitch))
                     .1
             };
-            let mut words = Vec::from_iter(
-                (0..GANG.min(self.tile_count())).map(|item| offset(item) * [shape.element_bytes(), 4][side] / 4),
-            );
-            words.dedup();
-            (0..BANKS).map(|bank| words.iter().filter(|&word| word % BANKS == bank).count()).fold(1, usize::max) as f64
+            let cell_bytes = [shape.element_bytes(), 4][side];
+            bank_passes((0..GANG.min(self.tile_count())).map(|item| offset(item) * cell_bytes)) as f64
         })
     }
 

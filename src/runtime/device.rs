@@ -20,6 +20,9 @@ pub const ITEM_REGISTERS: u64 = 255;
 /// The smallest piece of memory that a GPU's caches move.
 pub const SECTOR_BYTES: u64 = 32;
 
+/// Neighbouring words of local memory that a GPU can reach at once.
+pub const BANKS: u64 = 32;
+
 /// Plain data, so that solvers can be tested for devices that are not present.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Capabilities {
@@ -75,6 +78,13 @@ impl Capabilities {
     pub fn roofline(&self, flops: f64, bytes: f64) -> f64 {
         self.launch_seconds() + (flops / self.flops()).max(bytes / self.bandwidth())
     }
+}
+
+/// The passes in which local memory serves neighbouring work-items, each at one of these byte offsets.
+pub fn bank_passes(offsets: impl Iterator<Item = u64>) -> usize {
+    let mut words = Vec::from_iter(offsets.map(|offset| offset / 4));
+    words.dedup();
+    (0..BANKS).map(|bank| words.iter().filter(|&word| word % BANKS == bank).count()).fold(1, usize::max)
 }
 
 /// The time of activities that overlap, though not perfectly.

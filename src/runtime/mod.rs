@@ -18,7 +18,9 @@ mod step;
 pub mod stored_file;
 
 pub use buffer::{Buffer, BufferRef};
-pub use device::{CACHE_PER_UNIT, Capabilities, Device, ITEM_REGISTERS, SECTOR_BYTES, UNIT_REGISTERS, slowest_of};
+pub use device::{
+    BANKS, CACHE_PER_UNIT, Capabilities, Device, ITEM_REGISTERS, SECTOR_BYTES, UNIT_REGISTERS, bank_passes, slowest_of,
+};
 pub use divisor::Divisor;
 pub use executor::{Call, Events, Executable, Outcome};
 pub use object::Event;
