@@ -10,6 +10,14 @@ pub(super) struct Axis {
     pub strides: Vec<u64>,
 }
 
+impl Axis {
+    /// An inner axis of `length`, which must divide this one's, and the outer one that counts such pieces.
+    pub fn split(&self, length: u64) -> [Self; 2] {
+        let strides = self.strides.iter().map(|stride| stride * length).collect();
+        [Self { length, ..self.clone() }, Self { length: self.length / length, strides }]
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Space {
     /// Innermost first, in the first operand. Never empty.

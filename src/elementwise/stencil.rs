@@ -99,9 +99,8 @@ fn make_neighbours(axes: &mut Vec<(bool, Axis)>, farthest: u64) -> Option<u64> {
         [(false, inner), (true, _), ..] => {
             // Fewer would waste most of each access.
             let length = (inner.length.min(8)..=farthest).rfind(|&length| inner.length.is_multiple_of(length))?;
-            let rest =
-                Axis { length: inner.length / length, strides: inner.strides.iter().map(|it| it * length).collect() };
-            axes[0].1.length = length;
+            let [piece, rest] = inner.split(length);
+            axes[0].1 = piece;
             axes.insert(2, (false, rest));
             Some(length)
         }

@@ -165,8 +165,7 @@ impl<'a> Walk<'a> {
         let filling = |bytes: u64| (bytes / self.aligned_row_bytes()).max(1);
         let affordable = 1 << (MOST_FOLDED_COLUMNS / sets.length).max(filling(VECTOR_BYTES)).ilog2();
         let count = filling(STRETCH_BYTES).min(affordable).min(1 << rows.length.trailing_zeros());
-        let beside = Axis { length: count, ..rows.clone() };
-        let below = Axis { length: rows.length / count, strides: rows.strides.iter().map(|it| it * count).collect() };
+        let [beside, below] = rows.split(count);
         self.folded([sets, &beside, &below], 1).filter(|_| can_fold && count > 1)
     }
 
