@@ -120,13 +120,12 @@ fn gpu_seconds(shape: &Shape, tile: Tile, count: f64, device: &Capabilities) -> 
 fn access_handicap(shape: &Shape, tile: Tile) -> f64 {
     let (is_strided, has_indices) = (shape.axes[2].stride > 1, shape.index_bytes() > 0);
     let is_offered = shape.is_backward() && has_indices;
+    let has_deep_lone_indices = shape.is_deep() && has_indices && tile.lanes * tile.run == 1;
     let [_, rows, columns] = tile.targets();
     // Items that slide several columns apart spread every access over more lines, and tall ones over more rows.
     let spread = match tile.is_sliding() {
-        true if shape.is_deep() && has_indices && tile.lanes * tile.run == 1 => match is_offered {
-            true => 0.05 * (columns - 1) as f64 + 0.015 * (rows as f64 - 2.0),
-            false => 0.12 * ((rows * columns) as f64 - 2.0),
-        },
+        true if has_deep_lone_indices && is_offered => 0.05 * (columns - 1) as f64 + 0.015 * (rows as f64 - 2.0),
+        true if has_deep_lone_indices => 0.12 * ((rows * columns) as f64 - 2.0),
         true if tile.lanes == 1 || is_offered => 0.1 * (columns / tile.run - 1) as f64,
         false if is_strided && !shape.is_backward() && tile.run == 1 => {
             0.008 * (volume(tile.targets()) - 1.0) * tile.lanes as f64
