@@ -11,7 +11,7 @@ MOST_FLOPS = 3e11
 MOST_ELEMENTS = 1 << 27
 
 
-def _length(random: Random, low: int, high: int) -> int:
+def length(random: Random, low: int, high: int) -> int:
     """Log-uniform, and as often as not a multiple of 8, as in real programs."""
     length = round(math.exp(random.uniform(math.log(low), math.log(high))))
     return length // 8 * 8 if length >= 8 and random.random() < 0.5 else length
@@ -22,19 +22,19 @@ def _gemm(random: Random, sizes: list[int]) -> Gemm:
 
 
 def _large_gemm(random: Random) -> Gemm:
-    return _gemm(random, [_length(random, 1000, 12000) for _ in range(3)])
+    return _gemm(random, [length(random, 1000, 12000) for _ in range(3)])
 
 
 def _thin_gemm(random: Random) -> Gemm:
-    sizes = [_length(random, 1, 256), _length(random, 16, 8000), _length(random, 200, 100000)]
+    sizes = [length(random, 1, 256), length(random, 16, 8000), length(random, 200, 100000)]
     random.shuffle(sizes)
     return _gemm(random, sizes)
 
 
 def _image(random: Random) -> tuple[int, Shape]:
     """A batch and a size."""
-    height = _length(random, 7, 256)
-    size = height, random.choice([height, height, _length(random, 7, 256)])
+    height = length(random, 7, 256)
+    size = height, random.choice([height, height, length(random, 7, 256)])
     depth = (random.randint(4, 32),) if random.random() < 0.12 else ()
     return random.choice([1, 1, 2, 4, 8, 16, 32, 64, 128]), depth + size
 
@@ -46,7 +46,7 @@ def _joined(values: Shape) -> str:
 def _conv(random: Random) -> Conv:
     n, size = _image(random)
     axes = len(size)
-    c, k, groups = _length(random, 3, 1024), _length(random, 16, 1024), 1
+    c, k, groups = length(random, 3, 1024), length(random, 16, 1024), 1
     style = random.random()
     if style < 0.12:
         k = groups = c
@@ -56,7 +56,7 @@ def _conv(random: Random) -> Conv:
     taps = random.choice([(1, 1, 1)] * 3 + [(3, 3, 3)] * 5 + [(3, 5, 5), (1, 7, 7), (1, 1, 7), (2, 4, 4)])[-axes:]
     stride = random.choice([1, 1, 1, 2])
     dilation = random.choice([1] * 6 + [2, 4]) if stride == 1 and max(taps) > 1 else 1
-    pad = tuple(dilation * (length - 1) // 2 for length in taps)
+    pad = tuple(dilation * (count - 1) // 2 for count in taps)
     name = f"{_joined((n, c, *size))}-k{k}-f{_joined(taps)}-s{stride}-d{dilation}-g{groups}"
     return Conv(name, n, c, size, k, taps, (stride,) * axes, pad, (dilation,) * axes, groups)
 
@@ -64,7 +64,7 @@ def _conv(random: Random) -> Conv:
 def _pool(random: Random) -> Pool:
     n, size = _image(random)
     axes = len(size)
-    c, mode = _length(random, 3, 2048), random.choice(["max", "max", "average", "average_inclusive"])
+    c, mode = length(random, 3, 2048), random.choice(["max", "max", "average", "average_inclusive"])
     width, stride = random.choice([(2, 2), (2, 2), (3, 2), (3, 2), (3, 1), (3, 3), (4, 4), (5, 1), (5, 3)])
     window, pad = (width,) * axes, random.choice([0, (width - 1) // 2])
     if random.random() < 0.1:
