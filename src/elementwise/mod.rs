@@ -12,7 +12,7 @@ mod space;
 mod stencil;
 mod transpose;
 
-pub use copy::{copy_plan, fill_plan, scale_plan};
+pub use copy::{copy_plan, copy_plans, fill_plan, scale_plan};
 pub use operation::Operation;
 pub use pad::pad_plan;
 pub use problem::{Planner, alike, broadcast, check_float, check_output, conform, write_command, write_tensors};

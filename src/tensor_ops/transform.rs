@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::elementwise::{Planner, check_output, copy_plan, scale_plan, write_command};
+use crate::elementwise::{Planner, check_output, copy_plan, copy_plans, scale_plan, write_command};
 use crate::error::Result;
 use crate::require;
 use crate::runtime::{Capabilities, Location, Plan, Scalar};
@@ -84,13 +84,13 @@ impl Transform {
         [&self.x, &self.y]
     }
 
-    fn plan(&self, device: &Capabilities) -> Plan {
+    fn plans(&self, device: &Capabilities) -> Vec<Plan> {
         let (from, to) = (self.x.lengths(), self.y.lengths());
         match (&self.x, &self.y) {
-            (Channels::Plain(x), y) if from[1] >= to[1] => copy_plan(&y.view_of(x), y.tensor(), device),
-            (x, Channels::Plain(y)) if from[1] == to[1] => copy_plan(x.tensor(), &x.view_of(y), device),
-            (Channels::Blocked(x), Channels::Blocked(y)) if x.lengths() == y.lengths() => copy_plan(x, y, device),
-            _ => self.staged(&from.max(to), device),
+            (Channels::Plain(x), y) if from[1] >= to[1] => copy_plans(&y.view_of(x), y.tensor(), device),
+            (x, Channels::Plain(y)) if from[1] == to[1] => copy_plans(x.tensor(), &x.view_of(y), device),
+            (Channels::Blocked(x), Channels::Blocked(y)) if x.lengths() == y.lengths() => copy_plans(x, y, device),
+            _ => vec![self.staged(&from.max(to), device)],
         }
     }
 
@@ -111,7 +111,7 @@ impl Transform {
 
 impl Problem for Transform {
     const SOLVERS: &'static [&'static dyn Solver<Self>] =
-        &[&Planner { id: 701, name: "Transform", plans: |problem: &Self, device| vec![problem.plan(device)] }];
+        &[&Planner { id: 701, name: "Transform", plans: Self::plans }];
 
     fn runs_in_place(&self, _operands: [usize; 2]) -> bool {
         true
