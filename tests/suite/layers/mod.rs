@@ -15,6 +15,7 @@ use MIOpen::verify::{Reference, Trial};
 use proptest::prelude::*;
 
 use crate::common::{STREAM, check_plan, queue};
+use crate::devices::h100;
 
 fn plain_gpu() -> Capabilities {
     Capabilities { is_cpu: false, nvidia: None, compute_units: 2, max_work_group: 64, ..queue().capabilities().clone() }
@@ -35,6 +36,23 @@ fn check<P: Reference>(trial: &Trial<P>, pick: usize) {
         launch.program = launch.program.clone().flag("WIDE", true);
     }
     check_plan(trial, &chosen);
+}
+
+/// Checks a plan whose parts meet within one launch, on Hopper or on a CPU that stands in for it.
+fn check_together<P: Reference>(trial: &Trial<P>) {
+    let own = queue().capabilities();
+    if !own.is_cpu && own.nvidia != Some((9, 0)) {
+        return;
+    }
+    let plans = candidates(&trial.problem, &h100(), &Request::default()).unwrap();
+    let is_wanted = |variant: &str| variant.starts_with("group128") && variant.ends_with("together");
+    let patient = plans.into_iter().find(|it| is_wanted(&it.plan.variant)).unwrap();
+    check_plan(trial, &patient);
+    // Here most parts leave their second pass to the last.
+    let mut hasty = patient.plan.clone();
+    hasty.launches[0].program = hasty.launches[0].program.clone().define("PATIENCE", 0);
+    let [first, second] = [&hasty, &patient.plan].map(|plan| trial.run(queue(), plan).unwrap());
+    assert!(first.iter().zip(&second).all(|(a, b)| a.bytes == b.bytes), "{}", trial.problem);
 }
 
 fn any_pick() -> impl Strategy<Value = usize> {
