@@ -17,6 +17,7 @@ pub use operation::Operation;
 pub use pad::pad_plan;
 pub use problem::{Planner, alike, broadcast, check_float, check_output, conform, write_command, write_tensors};
 pub use reduce::Reduction;
+pub use stencil::Stencil;
 
 use crate::runtime::Capabilities;
 
