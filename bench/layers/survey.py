@@ -3,7 +3,6 @@
 import argparse
 import os
 import re
-import shutil
 import subprocess
 from collections import defaultdict
 from collections.abc import Callable
@@ -18,6 +17,9 @@ from ..jobs import TYPE_BYTES, Shape
 from ..random_cases import length
 
 TARGET = 0.7
+
+# Beside the library in cargo's output, and in an installed tree.
+_DRIVER_PATH = "{0}:{0}/../bin:{1}".format(LIBRARY.resolve().parent, os.environ["PATH"])
 
 _SUFFIXES = {"f32": "", "f16": "fp16", "bf16": "bfp16"}
 
@@ -70,9 +72,8 @@ def random_layer(random: Random, megabytes: float) -> str:
 
 
 def _sweep(layers: list[str], *options: str) -> str:
-    driver = shutil.which("MIOpenDriver") or LIBRARY.with_name("MIOpenDriver")
-    command = driver, "sweep", "-", "--plans", "1", *options
-    return subprocess.run(command, input="\n".join(layers), stdout=subprocess.PIPE, text=True, check=True).stdout
+    command = "MIOpenDriver", "sweep", "-", "--plans", "1", *options
+    return subprocess.check_output(command, input="\n".join(layers), text=True, env=os.environ | {"PATH": _DRIVER_PATH})
 
 
 def bandwidths(layers: list[str]) -> dict[str, float]:
@@ -103,7 +104,9 @@ def main() -> None:
         groups[next(name for name, *_ in _OPERATIONS if layer.startswith(name))].append(share)
     for name, shares in [*sorted(groups.items()), ("all", [rate / copy for rate in rates.values()])]:
         slow = sum(share < TARGET for share in shares)
-        print(f"{name}: {mean(shares):.0%} of copy, worst {min(shares):.0%}; {slow} of {len(shares)} under {TARGET:.0%}")
+        print(
+            f"{name}: {mean(shares):.0%} of copy, worst {min(shares):.0%}; {slow} of {len(shares)} under {TARGET:.0%}"
+        )
 
 
 if __name__ == "__main__":

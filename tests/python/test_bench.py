@@ -1,11 +1,13 @@
 import subprocess
 import sys
 import xml.dom.minidom
+from random import Random
 
 import pytest
 
 from bench import ROOT, chart, data, jobs, ours, publish, reference, runner
 from bench.device import Device
+from bench.layers import survey
 from bench.random_cases import random_cases
 from bench.results import Result, Run
 
@@ -67,3 +69,9 @@ def test_random_layers_are_repeatable_and_include_the_awkward_ones():
     layers = random_cases(100, seed=1)["conv"]
     assert layers[:10] == random_cases(10, seed=1)["conv"]
     assert any(layer.n == 1 and layer.c % 2 for layer in layers)
+
+
+def test_the_survey_times_each_layer_that_it_draws():
+    layers = [survey.random_layer(Random(seed), 0.1) for seed in (0, 1)]
+    rates = survey.bandwidths(layers)
+    assert [layer.split()[:3] for layer in rates] == [layer.split()[:3] for layer in layers]
