@@ -7,6 +7,9 @@ use crate::runtime::{Capabilities, Location, Plan, Scalar};
 use crate::solver::{Access, Operand, Problem, Solver};
 use crate::tensor::{DataType, Dims, Tensor};
 
+/// For tuning to choose among.
+const MOST_PLANS: usize = 8;
+
 /// A tensor whose channels may come in blocks.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Channels {
@@ -86,10 +89,11 @@ impl Transform {
 
     fn plans(&self, device: &Capabilities) -> Vec<Plan> {
         let (from, to) = (self.x.lengths(), self.y.lengths());
+        let copy = |x: &Tensor, y: &Tensor| copy_plans(x, y, MOST_PLANS, device);
         match (&self.x, &self.y) {
-            (Channels::Plain(x), y) if from[1] >= to[1] => copy_plans(&y.view_of(x), y.tensor(), device),
-            (x, Channels::Plain(y)) if from[1] == to[1] => copy_plans(x.tensor(), &x.view_of(y), device),
-            (Channels::Blocked(x), Channels::Blocked(y)) if x.lengths() == y.lengths() => copy_plans(x, y, device),
+            (Channels::Plain(x), y) if from[1] >= to[1] => copy(&y.view_of(x), y.tensor()),
+            (x, Channels::Plain(y)) if from[1] == to[1] => copy(x.tensor(), &x.view_of(y)),
+            (Channels::Blocked(x), Channels::Blocked(y)) if x.lengths() == y.lengths() => copy(x, y),
             _ => vec![self.staged(&from.max(to), device)],
         }
     }

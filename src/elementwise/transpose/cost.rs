@@ -2,31 +2,9 @@
 
 use super::tiling::Tiling;
 use super::{FROM, TO, Transposition};
-use crate::runtime::{BANKS, SECTOR_BYTES, bank_passes, slowest_of};
+use crate::runtime::{SECTOR_BYTES, slowest_of};
 
 impl Transposition<'_> {
-    /// Whether the cells lie as the elements that are read do.
-    pub(super) fn reads_as_stored(&self, tiling: &Tiling) -> bool {
-        tiling.accesses[FROM].is_flat && tiling.pitch == tiling.lengths[0]
-    }
-
-    /// The passes through local memory, when neighbouring work-items each move one element of their vectors.
-    pub(super) fn passes(&self, tiling: &Tiling, side: usize) -> f64 {
-        let (access, length, lines) = (tiling.accesses[side], tiling.lengths[side], tiling.lengths[1 - side]);
-        let stores_vectors = !access.is_ragged() && !access.rotates && tiling.cell_bytes == self.element_bytes;
-        if side == FROM && self.reads_as_stored(tiling) && stores_vectors {
-            return 0.5;
-        }
-        let line = if access.is_flat { length } else { length / access.width * access.width };
-        let cell = |item: u64| {
-            let element = item * access.width + if access.rotates { item / 8 * access.width / 4 } else { 0 };
-            let (along, across) = (element % line, element / line);
-            let [x, y] = if side == FROM { [along, across] } else { [across % lines, along + across / lines * length] };
-            (x + y * tiling.pitch) * tiling.cell_bytes
-        };
-        bank_passes((0..BANKS).map(cell)) as f64
-    }
-
     /// The mean length of a tile's lines in this tensor.
     fn line(&self, tiling: &Tiling, side: usize) -> f64 {
         let length = self.space.axes[side].length;
@@ -51,7 +29,7 @@ impl Transposition<'_> {
     fn instructions(&self, tiling: &Tiling) -> f64 {
         let [reads, writes] = tiling.accesses;
         let reading = if tiling.fixes_width { 8.46 } else { 19.2 } / reads.width as f64;
-        let dividing = u8::from(reads.is_flat && !self.reads_as_stored(tiling)) + u8::from(writes.is_flat);
+        let dividing = u8::from(reads.is_flat && !tiling.reads_as_stored()) + u8::from(writes.is_flat);
         let rotating = u8::from(reads.rotates) + u8::from(writes.rotates);
         let placing = 1.36 * f64::from(rotating) + 2.25 * f64::from(dividing) + 4.13 * f64::from(tiling.is_stacked);
         1.71 + reading + 21.3 / writes.width as f64 + placing
@@ -65,7 +43,8 @@ impl Transposition<'_> {
         let room = (self.tiled(tiling).elements() * tiling.capacity) as f64 / elements;
         let ends = 204.0 * self.ends(tiling, FROM) + 9.42 * self.ends(tiling, TO);
         let issuing = self.instructions(tiling) * (0.858 + room) + ends;
-        let passing = 4.03 * (1.14 + self.passes(tiling, FROM) + self.passes(tiling, TO));
+        let passing =
+            4.03 * (1.14 + tiling.accesses.iter().map(|access| f64::from(access.passes).max(0.5)).sum::<f64>());
         let scattering = self.scattering(tiling, FROM, [4.92, 8.12]) + self.scattering(tiling, TO, [4.3, 36.3]);
         let memory = 0.821 + scattering + 1.77 * self.ends(tiling, TO);
         let on_chip = |instructions: f64| 2.0 * elements * instructions / device.flops();

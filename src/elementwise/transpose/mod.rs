@@ -1,9 +1,11 @@
 //! Plans for `kernels/elementwise/transpose.cl`.
 
+mod banks;
 mod cost;
 mod tiling;
 
 use bytemuck::{Pod, Zeroable};
+use itertools::Itertools;
 
 use super::Operation;
 use super::operation::Lanes;
@@ -13,9 +15,6 @@ use tiling::Tiling;
 
 const FROM: usize = 0;
 const TO: usize = 1;
-
-/// Building a plan takes longer than estimating it, so only the likeliest are built.
-const MOST_PLANS: usize = 8;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -40,7 +39,7 @@ struct Transposition<'a> {
 
 impl Operation {
     /// The likeliest ways to copy the first tensor to the second by tiles. There are none if their innermost axes agree.
-    pub(super) fn transpose(&self, device: &Capabilities) -> Vec<Plan> {
+    pub(super) fn transpose(&self, most: usize, device: &Capabilities) -> Vec<Plan> {
         let mut space = self.space(|_| true);
         let innermost = (0..space.axes.len()).min_by_key(|&axis| space.axes[axis].strides[TO]);
         let Some(innermost @ 1..) = innermost else { return Vec::new() };
@@ -48,14 +47,26 @@ impl Operation {
         let space = space.padded(if device.is_cpu { 4 } else { 3 });
         let element_bytes = self.bindings[FROM].tensor.data_type().size();
         let transposition = Transposition { operation: self, device, space, element_bytes };
-        let mut tilings =
-            Vec::from_iter(transposition.tilings().into_iter().map(|it| (transposition.seconds(&it), it)));
-        tilings.sort_by(|a, b| a.0.total_cmp(&b.0));
-        tilings.iter().take(MOST_PLANS).map(|(seconds, tiling)| transposition.plan(tiling, *seconds)).collect()
+        transposition.likeliest(most).iter().map(|(seconds, tiling)| transposition.plan(tiling, *seconds)).collect()
     }
 }
 
 impl Transposition<'_> {
+    /// With their estimates. Placing a tile takes long and can only raise its estimate, so few need it.
+    fn likeliest(&self, most: usize) -> Vec<(f64, Tiling)> {
+        let estimated = |tiling| (self.seconds(&tiling), tiling);
+        let mut likeliest: Vec<(f64, Tiling)> = Vec::new();
+        for (least, tiling) in self.tilings().into_iter().map(estimated).sorted_by(|a, b| a.0.total_cmp(&b.0)) {
+            if likeliest.get(most - 1).is_some_and(|last| last.0 <= least) {
+                break;
+            }
+            likeliest.extend(self.placements(tiling).into_iter().map(estimated));
+            likeliest.sort_by(|a, b| a.0.total_cmp(&b.0));
+            likeliest.truncate(most);
+        }
+        likeliest
+    }
+
     fn program(&self, tiling: &Tiling) -> Program {
         let cell = match (tiling.cell_bytes, self.element_bytes) {
             (2, _) => "ushort",

@@ -15,9 +15,6 @@ const GROUP: u64 = 256;
 /// The side of a square tile of floats.
 const SIDE: u64 = 64;
 
-/// Those that are tried, from a tile's width up.
-const PITCHES: usize = 8;
-
 /// Smaller planes leave most of a work-group idle, and are near enough in memory for caches to serve a plain copy.
 const SMALLEST_PLANE: u64 = 256;
 
@@ -31,10 +28,12 @@ pub struct Access {
     pub is_flat: bool,
     /// Work-items take the words of their vectors in different orders.
     pub rotates: bool,
+    /// Through local memory, when neighbouring work-items each move one element of their vectors.
+    pub passes: u8,
 }
 
 impl Access {
-    const LONE: Self = Self { width: 1, aligned: 1, is_flat: false, rotates: false };
+    const LONE: Self = Self { width: 1, aligned: 1, is_flat: false, rotates: false, passes: 0 };
 
     pub fn is_ragged(self) -> bool {
         self.width > self.aligned
@@ -65,9 +64,15 @@ impl Tiling {
     pub fn cells(&self) -> u64 {
         self.capacity + self.capacity / 8
     }
+
+    /// Whether the cells lie as the elements that are read do.
+    pub fn reads_as_stored(&self) -> bool {
+        self.accesses[FROM].is_flat && self.pitch == self.lengths[0]
+    }
 }
 
 impl Transposition<'_> {
+    /// Each has yet to be placed in local memory.
     pub(super) fn tilings(&self) -> Vec<Tiling> {
         // Narrow elements may have a word each, or fill a tile of twice as many.
         let [roomy, narrow] = [4, 2].map(|least| self.element_bytes.max(least));
@@ -77,7 +82,7 @@ impl Transposition<'_> {
         let empties = [self.empty(1, roomy), self.empty(1, narrow), self.empty(2, narrow)].into_iter().dedup();
         let fits = |empty: &Tiling| empty.group > 1 && empty.cells() * empty.cell_bytes <= self.device.local_bytes;
         let shapes = empties.filter(fits).flat_map(|empty| self.stacked(empty).into_iter().chain(self.of_parts(empty)));
-        shapes.dedup().flat_map(|tiling| self.rotations(tiling)).collect()
+        shapes.dedup().collect()
     }
 
     /// With `scale` times the usual memory and work-items, and no shape yet.
@@ -94,14 +99,14 @@ impl Transposition<'_> {
         }
     }
 
-    fn widest(&self) -> u64 {
+    pub(super) fn widest(&self) -> u64 {
         VECTOR_BYTES / self.element_bytes
     }
 
     /// `starts` are all the offsets at which a tile may start or end, joined as bits.
     fn flat(&self, starts: u64) -> Access {
         let width = self.widest();
-        Access { width, aligned: 1 << (starts | width).trailing_zeros(), is_flat: true, rotates: false }
+        Access { width, aligned: 1 << (starts | width).trailing_zeros(), is_flat: true, ..Access::LONE }
     }
 
     /// Whole planes, if they are small and lie end to end in both tensors.
@@ -111,7 +116,7 @@ impl Transposition<'_> {
         let is_packed = row.strides == [1, height] && column.strides == [width, 1] && planes.strides == [plane; 2];
         let depth = (empty.capacity / plane).min(empty.cells() / (height * (width | 1)));
         let accesses = [self.flat((depth * plane) | (planes.length * plane)); 2];
-        let stacked = Tiling { accesses, lengths: [width, height, depth], pitch: width | 1, is_stacked: true, ..empty };
+        let stacked = Tiling { accesses, lengths: [width, height, depth], pitch: width, is_stacked: true, ..empty };
         (is_packed && depth > 0).then_some(stacked)
     }
 
@@ -157,34 +162,9 @@ impl Transposition<'_> {
         let tile_width = if empty.fixes_width { most_width } else { cut(width, most_width)? };
         let tile_height = cut(height, (empty.capacity / tile_width).min(empty.cells() / (tile_width | 1)))?;
         let holds_lines = !empty.accesses[TO].is_flat || tile_height == height;
-        let tiling = Tiling { lengths: [tile_width, tile_height, 1], pitch: tile_width | 1, ..empty };
+        let tiling =
+            Tiling { lengths: [tile_width, tile_height, 1], pitch: tile_width | u64::from(empty.fixes_width), ..empty };
         (holds_lines && width * height >= SMALLEST_PLANE).then_some(tiling)
-    }
-
-    /// With the pitch that best keeps work-items off each other's banks.
-    fn padded(&self, tiling: Tiling) -> Tiling {
-        let [width, height, depth] = tiling.lengths;
-        let pitches = (width..=tiling.cells() / (height * depth)).take(PITCHES).filter(|_| !tiling.fixes_width);
-        let passes = |tiling: &Tiling| {
-            let placing = if self.reads_as_stored(tiling) { 0.0 } else { 2.0 };
-            placing + self.passes(tiling, FROM) + self.passes(tiling, TO)
-        };
-        pitches.map(|pitch| Tiling { pitch, ..tiling }).min_by(|a, b| passes(a).total_cmp(&passes(b))).unwrap_or(tiling)
-    }
-
-    /// The tiling as it is, and with each side rotating on which that saves passes.
-    fn rotations(&self, tiling: Tiling) -> Vec<Tiling> {
-        let mut all = vec![self.padded(tiling)];
-        for side in [FROM, TO] {
-            let has_words = tiling.accesses[side].width == self.widest() && self.element_bytes <= 4;
-            let rotated = |&plain: &Tiling| {
-                let mut rotated = plain;
-                rotated.accesses[side].rotates = true;
-                (has_words && self.passes(&plain, side) > 2.0).then(|| self.padded(rotated))
-            };
-            all.extend(Vec::from_iter(all.iter().filter_map(rotated)));
-        }
-        all
     }
 }
 
