@@ -63,7 +63,7 @@ impl fmt::Display for DataType {
     }
 }
 
-pub type Dims = SmallVec<[u64; 5]>;
+pub type Dims = SmallVec<u64, 5>;
 
 /// Keeps every byte offset and element count clear of overflow in 64 bits.
 pub const MAX_ELEMENTS: u64 = 1 << 56;
@@ -93,7 +93,7 @@ impl Tensor {
 
     /// Packed, with the axes of `order` from outermost to innermost in memory.
     pub fn packed_in_order(data_type: DataType, lengths: &[u64], order: &[usize]) -> Result<Self> {
-        let mut strides: Dims = smallvec::smallvec![0; lengths.len()];
+        let mut strides = Dims::from_iter(std::iter::repeat_n(0, lengths.len()));
         let mut stride = 1_u64;
         for &axis in order.iter().rev() {
             strides[axis] = stride;
@@ -149,8 +149,8 @@ impl Tensor {
     }
 
     /// Axes from outermost to innermost in memory.
-    pub fn memory_order(&self) -> SmallVec<[usize; 5]> {
-        let mut order: SmallVec<_> = (0..self.rank()).collect();
+    pub fn memory_order(&self) -> SmallVec<usize, 5> {
+        let mut order: SmallVec<_, _> = (0..self.rank()).collect();
         order.sort_by_key(|&axis| std::cmp::Reverse((self.strides[axis], self.lengths[axis])));
         order
     }

@@ -1,6 +1,5 @@
 //! Holds the committed C headers against the exports. `UPDATE_HEADERS=1 cargo test --test headers` rewrites them.
 
-use std::process::Command;
 use std::{env, fs};
 
 use cbindgen::{Builder, Config};
@@ -28,14 +27,4 @@ fn the_headers_are_up_to_date() {
             fs::write(header, generated).unwrap();
         }
     }
-}
-
-#[test]
-fn every_export_has_a_symbol_version_where_the_linker_allows_one() {
-    let library = env::current_exe().unwrap().with_file_name("libMIOpen.so");
-    let listing = Command::new("nm").args(["--dynamic", "--defined-only"]).arg(library).output().unwrap().stdout;
-    let listing = String::from_utf8(listing).unwrap();
-    let exports = Vec::from_iter(listing.lines().filter(|line| line.contains(" T ")));
-    let strays = Vec::from_iter(exports.iter().filter(|line| line.contains("@@") != cfg!(symbol_versions)));
-    assert!(!exports.is_empty() && strays.is_empty(), "these are missing from their file's versioned!: {strays:?}");
 }

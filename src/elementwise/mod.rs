@@ -29,7 +29,7 @@ const ITEMS_PER_UNIT: u64 = 1024;
 
 /// The largest power of two up to `wanted` that the device allows in a work-group.
 fn group_size(wanted: u64, device: &Capabilities) -> u64 {
-    1 << wanted.min(device.max_work_group).ilog2()
+    wanted.min(device.max_work_group).isolate_highest_one()
 }
 
 /// Powers of two from `widest` down to 2.

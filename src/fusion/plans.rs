@@ -56,7 +56,7 @@ impl Fusion {
     fn add_stage(&self, mut launch: Launch, tensors: &[(usize, Tensor)]) -> Launch {
         let channels = self.y.lengths()[1];
         let stride = if channels == 1 { self.y.span() } else { self.y.strides()[1] };
-        let alignment = |count: u64| 1 << (count | WIDEST).trailing_zeros();
+        let alignment = |count: u64| (count | WIDEST).isolate_lowest_one();
         let listed = |(index, tensor): &(usize, Tensor)| {
             format!("X({}, {}, {}) ", Self::NAMES[*index], tensor.data_type(), u8::from(*index == Self::Z))
         };

@@ -108,7 +108,7 @@ impl Gemm {
         }
         for matrix in [&mut geometry.a, &mut geometry.b, &mut geometry.c] {
             let misalignment = matrix.offset % (WIDEST_ACCESS / data_type.size());
-            matrix.offset = misalignment & misalignment.wrapping_neg();
+            matrix.offset = misalignment.isolate_lowest_one();
             if batch == 1 {
                 matrix.batch_stride = 0;
             }

@@ -111,7 +111,7 @@ impl MainLoop for Cpu {
     fn configurations(data_type: DataType, device: &Capabilities) -> Result<Vec<Self>, Refusal> {
         needs(device.is_cpu, "the device is no CPU")?;
         let sum_bytes = data_type.accumulator().size();
-        let floats = 1 << device.vector_width.clamp(4, 16).ilog2();
+        let floats = device.vector_width.clamp(4, 16).isolate_highest_one();
         // Only the widest vectors are sure to come with 32 registers.
         let (lanes, panel_vectors) = (floats * 4 / sum_bytes, if floats == 16 { 4 } else { 2 });
         let tiles =

@@ -23,11 +23,11 @@ pub fn seconds(job: &Job) -> f64 {
 
 pub fn launch(job: &Job, partials: Location) -> Launch {
     let (views, device, c) = (job.views, job.device, &job.views.c);
-    let group_size = 1 << device.max_work_group.min(256).ilog2();
+    let group_size = device.max_work_group.min(256).isolate_highest_one();
     let vectors = views.split_stride() / WIDEST;
     // Few results and many splits would leave the device idle, so several items share each result.
     let wanted = if device.is_cpu { 1 } else { device.compute_units * 1024 / vectors };
-    let sharers = 1 << wanted.min(job.splits() / 2).min(group_size / 8).max(1).ilog2();
+    let sharers = wanted.min(job.splits() / 2).min(group_size / 8).max(1).isolate_highest_one();
 
     let program = Program::new("matmul/reduction.cl")
         .define("INPUT", views.data_type().accumulator())

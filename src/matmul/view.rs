@@ -175,7 +175,7 @@ impl View {
         if first.stride != 1 || first.edge.is_some() {
             return 1;
         }
-        let vector = 1 << (self.other_offsets(axis) | first.length | (self.matrix.alignment / size)).trailing_zeros();
+        let vector = (self.other_offsets(axis) | first.length | (self.matrix.alignment / size)).isolate_lowest_one();
         // Pairs of floats gain too little to be worth programs of their own.
         if (vector, size) == (2, 4) { 1 } else { vector }
     }
@@ -212,7 +212,7 @@ impl View {
         let (along, size, line) = (self.direction(), self.matrix.data_type.size(), CACHE_LINE as u64);
         let first = self.axes[along][0];
         let bits = if first.length * size < line { first.length } else { 0 } | self.other_offsets(along);
-        if first.stride == 1 { 1 << (bits.wrapping_mul(size) | line).trailing_zeros() } else { size }
+        if first.stride == 1 { (bits.wrapping_mul(size) | line).isolate_lowest_one() } else { size }
     }
 
     /// Whether a tensor map can describe it: every line is contiguous and starts on a multiple of 16 bytes, and no

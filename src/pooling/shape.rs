@@ -191,10 +191,10 @@ impl<'a> Shape<'a> {
             return 1;
         }
         if device.is_cpu {
-            return self.widest_lanes(device).min(1 << self.channels.ilog2());
+            return self.widest_lanes(device).min(self.channels.isolate_highest_one());
         }
         let multiples = (0..3).map(|operand| self.moves_along(operand, [0, 2, 3, 4]));
-        1 << multiples.fold(self.channels | self.widest_lanes(device), BitOr::bitor).trailing_zeros()
+        multiples.fold(self.channels | self.widest_lanes(device), BitOr::bitor).isolate_lowest_one()
     }
 
     /// Of images, channels, depth, height and width: the length and the stride that each has in one tensor.
@@ -228,8 +228,8 @@ impl<'a> Shape<'a> {
         if !has_dense_rows || stride > if self.is_backward() { 1 } else { 2 } {
             return 1;
         }
-        let of_x = 1 << (input | self.row_starts(Pooling::X)).trailing_zeros();
-        let of_y = 1 << (output | self.row_starts(Pooling::Y) | self.row_starts(Pooling::INDICES)).trailing_zeros();
+        let of_x = (input | self.row_starts(Pooling::X)).isolate_lowest_one();
+        let of_y = (output | self.row_starts(Pooling::Y) | self.row_starts(Pooling::INDICES)).isolate_lowest_one();
         (of_x / stride).min(of_y).clamp(1, LONGEST_RUN)
     }
 
@@ -242,7 +242,7 @@ impl<'a> Shape<'a> {
 
     /// The most chunks of `lanes` elements that `run` adjacent elements of a row of x can touch, if runs start every `step`.
     pub fn chunks_in(&self, run: u64, step: u64, lanes: u64) -> u64 {
-        (run + lanes - (1 << (step | lanes | self.row_starts(Pooling::X)).trailing_zeros())).div_ceil(lanes)
+        (run + lanes - (step | lanes | self.row_starts(Pooling::X)).isolate_lowest_one()).div_ceil(lanes)
     }
 
     /// With the definitions that every pooling kernel takes.
@@ -282,7 +282,7 @@ impl<'a> Shape<'a> {
 
 /// The items in a group: `wanted`, or the largest power of two that the device allows.
 pub fn group_items(device: &Capabilities, wanted: u64) -> u64 {
-    wanted.min(1 << device.max_work_group.ilog2())
+    wanted.min(device.max_work_group.isolate_highest_one())
 }
 
 /// Seconds for a launch of `items` that run `instructions` each and move `bytes` in all.

@@ -73,7 +73,7 @@ impl<'a> Work<'a> {
         let windows = Grid::new(shape.images, shape.channels, result_lanes, shape.axes.map(|axis| axis.output))?;
         // Joining a team takes a float and a code for each lane of each item.
         let items = group_items(device, if device.is_cpu { 8 } else { 256 });
-        let items = items.min(1 << (device.local_bytes / (8 * result_lanes)).max(1).ilog2());
+        let items = items.min((device.local_bytes / (8 * result_lanes)).max(1).isolate_highest_one());
         Ok(Self { shape, device, items, lanes, result_lanes, windows, chunks, row_chunks, rows })
     }
 

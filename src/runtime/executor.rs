@@ -125,7 +125,7 @@ impl Queue {
     }
 
     /// Returns the events that were needed, the last launch's last.
-    fn enqueue(&self, executable: &Executable, call: &Call) -> Result<SmallVec<[Event; 4]>> {
+    fn enqueue(&self, executable: &Executable, call: &Call) -> Result<SmallVec<Event, 4>> {
         let mut scratch = self.scratch.lock();
         let uses_scratch = executable.workspace > call.workspace_bytes;
         if uses_scratch {
@@ -138,7 +138,7 @@ impl Queue {
         let workspace = buffer.as_ref().filter(|_| uses_scratch).map_or(call.workspace, Buffer::as_ref);
         let counters = counters.as_ref().map_or(BufferRef::NULL, Buffer::as_ref);
         let takes_turns = uses_scratch || executable.uses_counters;
-        let mut wait_for: SmallVec<[_; 4]> = call.events.map_or(&[][..], |events| events.wait_for).into();
+        let mut wait_for: SmallVec<_, 4> = call.events.map_or(&[][..], |events| events.wait_for).into();
         wait_for.extend(last_use.iter().filter(|_| takes_turns).map(Event::raw));
 
         let fenced = self.out_of_order && call.events.is_none();
@@ -146,7 +146,7 @@ impl Queue {
             self.barrier()?;
         }
         let wants_event = call.events.is_some_and(|events| events.wants_event);
-        let mut events = SmallVec::<[Event; 4]>::new();
+        let mut events = SmallVec::<Event, 4>::new();
         for (index, step) in executable.steps.iter().enumerate().filter(|(_, step)| step.runs_in(call)) {
             step.bind(call, workspace, counters)?;
             // An event costs the driver time, so none is made unless something needs it.

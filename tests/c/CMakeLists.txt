@@ -39,6 +39,12 @@ add_sanitized_program(pooling pooling.c ${MIOPEN_LIBRARIES})
 add_sanitized_program(gemm_cxx gemm.cpp miopengemm)
 add_program(descriptors descriptors.c MIOpen)
 
+# It must not link the library that it unloads.
+add_executable(unload unload.c)
+target_include_directories(unload PRIVATE $<TARGET_PROPERTY:MIOpen,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(unload OpenCL dl pthread)
+add_test(NAME unload COMMAND unload $<TARGET_FILE:MIOpen>)
+
 # Valgrind sees the library's own reads and writes, but would take minutes over an OpenCL compiler.
 find_program(VALGRIND valgrind)
 if(VALGRIND)

@@ -1,16 +1,15 @@
-//! Long use leaves the library's memory and its OpenCL references flat, and unloading it is clean.
+//! Long use leaves the library's memory and its OpenCL references flat.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
-use std::process::Command;
 use std::time::Duration;
-use std::{env, ptr, thread};
+use std::{ptr, thread};
 
 use MIOpen::capi::{miopenCreateWithStream, miopenDestroy, miopenStatus_t, miopengemmFree};
 use MIOpen::solver::Stream;
 
 use crate::fixtures::*;
-use crate::shim::{self, device, state};
+use crate::shim::{device, state};
 
 thread_local! {
     static HEAP_BYTES: Cell<isize> = const { Cell::new(0) };
@@ -93,12 +92,4 @@ fn a_thousand_contexts_and_handles_keep_nothing() {
         assert_eq!(common_value(&queue, &c), 4.0);
         assert_eq!(unsafe { miopenDestroy(handle) }, miopenStatus_t::miopenStatusSuccess);
     });
-}
-
-#[test]
-fn unloading_and_exiting_are_clean() {
-    let library = env::current_exe().unwrap().with_file_name("libMIOpen.so");
-    let mut program = Command::new(shim::build("unload", &["-Iinclude", "-pthread", "-l:libOpenCL.so.1"]));
-    let output = shim::VARIABLES.iter().fold(program.arg(library), Command::env_remove).output().unwrap();
-    assert!(output.status.success(), "{output:?}");
 }

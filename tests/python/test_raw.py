@@ -14,6 +14,14 @@ def test_the_functions_read_from_the_headers_are_the_exported_ones():
     assert set(raw.declarations.functions) == {name for name in exported if not name.endswith("ConvolutionFindMode")}
 
 
+def test_every_export_has_a_symbol_version_where_the_linker_allows_one():
+    listing = subprocess.check_output(["nm", "-D", "--defined-only", LIBRARY], text=True)
+    exports = [line for line in listing.splitlines() if " T " in line]
+    strays = [line for line in exports if "@@" not in line]
+    assert exports
+    assert strays in ([], exports), "these are missing from their file's versioned!"
+
+
 def test_constants_and_layouts_agree_with_the_c_compiler():
     claims = dict(raw.declarations.constants)
     for name, kind in raw.declarations.types.items():

@@ -78,7 +78,7 @@ pub type miopenConvolutionDescriptor_t = *mut miopenConvolutionDescriptor;
 
 impl miopenConvolutionDescriptor {
     pub(in crate::capi) fn new(transposed: bool, windows: Vec<Window>, groups: u64) -> Self {
-        let output_pads = Dims::from_elem(0, windows.len());
+        let output_pads = Dims::from_iter(std::iter::repeat_n(0, windows.len()));
         Self { transposed, windows, groups, output_pads, attributes: [-1, 0], find_mode: *DEFAULT_FIND_MODE }
     }
 

@@ -230,7 +230,7 @@ fn cpu_blocks<'a>(
     target: Side<'a>,
 ) -> Vec<[Side<'a>; 2]> {
     let lanes = |side: Side, count: u64| match side.tensor.strides()[CHANNEL] {
-        1 => 1 << (count | device.vector_width.clamp(4, 16)).trailing_zeros(),
+        1 => (count | device.vector_width.clamp(4, 16)).isolate_lowest_one(),
         _ => 1,
     };
     if source.group_channels == 1 && target.group_channels == 1 {

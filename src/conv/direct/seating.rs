@@ -27,7 +27,7 @@ pub struct Seating<'a> {
 }
 
 pub fn group_size(device: &Capabilities) -> u64 {
-    if device.is_cpu { 1 } else { 1 << device.max_work_group.min(128).ilog2() }
+    if device.is_cpu { 1 } else { device.max_work_group.min(128).isolate_highest_one() }
 }
 
 impl<'a> Seating<'a> {

@@ -57,7 +57,7 @@ impl<'a> Side<'a> {
         let others = (0..lengths.len()).filter(|&other| other != axis && lengths[other] > 1);
         let bits = others
             .fold(count | lengths[axis] | (16 / self.tensor.data_type().size()), |bits, other| bits | strides[other]);
-        if strides[axis] == 1 { 1 << bits.trailing_zeros() } else { 1 }
+        if strides[axis] == 1 { bits.isolate_lowest_one() } else { 1 }
     }
 
     pub fn is_channels_last(&self) -> bool {

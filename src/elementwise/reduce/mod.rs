@@ -167,8 +167,8 @@ impl<'a> Walk<'a> {
         let can_fold = self.in_columns && full == self.reduction.inputs + u64::from(self.reduction.applies);
 
         let filling = |bytes: u64| (bytes / self.aligned_row_bytes()).max(1);
-        let affordable = 1 << (MOST_FOLDED_COLUMNS / sets.length).max(filling(VECTOR_BYTES)).ilog2();
-        let count = filling(STRETCH_BYTES).min(affordable).min(1 << rows.length.ilog2());
+        let affordable = (MOST_FOLDED_COLUMNS / sets.length).max(filling(VECTOR_BYTES)).isolate_highest_one();
+        let count = filling(STRETCH_BYTES).min(affordable).min(rows.length.isolate_highest_one());
         let [beside, below] = rows.split(count);
         let folded = self.folded([sets, &beside, &below], 1).filter(|_| can_fold && count > 1)?;
         Some(Self { leftovers: rows.length % count, ..folded })
@@ -178,7 +178,7 @@ impl<'a> Walk<'a> {
     fn folded(&self, axes: [&Axis; 3], folded_axis: usize) -> Option<Self> {
         let widest = VECTOR_BYTES / self.operation.bindings[0].tensor.data_type().size();
         let (columns, rows) = (axes[0].length * axes[1].length, axes[2]);
-        let width = 1 << (columns | rows.strides[0] | widest).trailing_zeros();
+        let width = (columns | rows.strides[0] | widest).isolate_lowest_one();
         (!self.device.is_cpu).then(|| Self {
             space: Space { axes: axes.map(Axis::clone).into() },
             inner_rank: 2,

@@ -64,7 +64,7 @@ impl Layout<'_> {
             return None;
         }
         let shortest = if self.window[0] == 0 { inner.axis.length } else { inner.axis.strides[0] };
-        let grain = 1 << (shortest | width).trailing_zeros();
+        let grain = (shortest | width).isolate_lowest_one();
         let program = self
             .program(flat, width, |_| Lanes::Adjacent)
             .flag("FLAT", true)

@@ -106,7 +106,7 @@ impl Transposition<'_> {
     /// `starts` are all the offsets at which a tile may start or end, joined as bits.
     fn flat(&self, starts: u64) -> Access {
         let width = self.widest();
-        Access { width, aligned: 1 << (starts | width).trailing_zeros(), is_flat: true, ..Access::LONE }
+        Access { width, aligned: (starts | width).isolate_lowest_one(), is_flat: true, ..Access::LONE }
     }
 
     /// Whole planes, if they are small and lie end to end in both tensors.
@@ -130,7 +130,7 @@ impl Transposition<'_> {
             (is_adjacent && aligned < widest && line.length >= SIDE).then_some(Access { width: widest, ..by_lines });
         let starts = self.space.axes[2..].iter().fold(line.length * lines.length, |bits, it| bits | it.strides[side]);
         let can_be_flat = is_adjacent && lines.strides[side] == line.length && aligned < widest && lines.length >= SIDE;
-        let by_lines = Some(by_lines).filter(|_| ragged.is_none() || aligned * self.element_bytes >= 4);
+        let by_lines = (ragged.is_none() || aligned * self.element_bytes >= 4).then_some(by_lines);
         [by_lines, ragged, can_be_flat.then(|| self.flat(starts))].into_iter().flatten()
     }
 

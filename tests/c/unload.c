@@ -1,4 +1,5 @@
 /* Loads the library at argv[1] several times, and leaves it with live objects: in a thread, and at exit. */
+#undef NDEBUG
 #include <assert.h>
 #include <dlfcn.h>
 #include <miopen/miopen.h>
