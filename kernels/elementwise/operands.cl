@@ -113,11 +113,12 @@ INLINE Index lane_offset(const Call* call, Place at, int slot, int access, uint 
     return locate(call->space, 0, RANK, at.index + lane * LANE_STEP).offset[slot];
 }
 
+// Rows end on multiples of this many lanes.
 #ifndef GRAIN
 #define GRAIN 1
 #endif
 
-// For TWO_ROWS. Rows end on multiples of GRAIN lanes, so the lanes of a grain share all that follows from the operand.
+// For TWO_ROWS. The lanes of a grain share all that follows from the operand.
 INLINE bool is_in_first_row(const Call* call, Place at, uint lane) {
     Index left = (Index)call->space->axis[0].length - take_coordinate(&at.index, &call->space->axis[0]);
     return lane < GRAIN || (lane < WIDTH - GRAIN && (lane & -GRAIN) < left);

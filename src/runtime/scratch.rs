@@ -50,7 +50,8 @@ impl Scratch {
         let buffer = Buffer::new(queue, roomy.max(bytes))?;
         // The event below replaces the one that the counters' next user would have waited for.
         self.counters = None;
-        self.last_use = queue.out_of_order.then_some(buffer.commit(queue)?);
+        let committed = buffer.commit(queue)?;
+        self.last_use = queue.out_of_order.then_some(committed);
         Ok(buffer)
     }
 }

@@ -1,4 +1,5 @@
 import ctypes as c
+import platform
 import subprocess
 
 import pytest
@@ -19,7 +20,8 @@ def test_every_export_has_a_symbol_version_where_the_linker_allows_one():
     exports = [line for line in listing.splitlines() if " T " in line]
     strays = [line for line in exports if "@@" not in line]
     assert exports
-    assert strays in ([], exports), "these are missing from their file's versioned!"
+    # Elsewhere, Rust ships no linker that takes a second version script.
+    assert strays == [] or (strays == exports and platform.machine() != "x86_64"), "these are missing from their file's versioned!"
 
 
 def test_constants_and_layouts_agree_with_the_c_compiler():

@@ -36,7 +36,9 @@ INLINE void absorb_element(const Call* call, Place at, const float* constants, S
     Values vectors[CONSTANTS];
     EACH_CONSTANT(i) vectors[i] = constants[i];
     Tallies tallies = no_tallies();
-    accumulate(call, at, fetch(call, at), vectors, tallies.state, 0);
+    const Inputs inputs = fetch(call, at);
+    expect_peak(peak_of(at, inputs), tallies.state);
+    accumulate(call, at, inputs, vectors, tallies.state, 0);
     Summary lanes;
     summarise(tallies.state, 1, &lanes);
     absorb(total, lanes.states[0], 1);

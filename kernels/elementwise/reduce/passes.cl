@@ -5,6 +5,11 @@
 #define EACH_CONSTANT(i) UNROLL for (int i = 0; i < CONSTANTS; i++)
 #define EACH_TURN(turn) UNROLL for (int turn = 0; turn < DEPTH; turn++)
 
+#ifndef SEEKS_PEAK
+INLINE Tally peak_of(Place at, Inputs inputs) { return 0; }
+INLINE void expect_peak(Tally peak, Tally* state) {}
+#endif
+
 typedef struct {
     float constants[SETS_PER_ITEM][CONSTANTS];
     Summary own;
@@ -94,14 +99,12 @@ INLINE Tallies no_tallies(void) {
 INLINE void tally_batch(const Call* call, Share share, Batch batch, const Values* constants, Inputs* inputs, Tallies* tallies,
                         local Inputs* shelves) {
     fetch_batch(call, share, batch, inputs);
-#ifdef SEEKS_PEAK
     Tally peak = -INFINITY;
     EACH_VISIT(turn) {
         const Place at = visited(call, share, batch, turn);
         peak = fmax(peak, is_whole(at) ? peak_of(whole(at), inputs[turn]) : peak_of(at, inputs[turn]));
     }
     expect_peak(peak, tallies->state);
-#endif
     EACH_VISIT(turn) {
         const Place at = visited(call, share, batch, turn);
         if (is_whole(at)) accumulate(call, whole(at), inputs[turn], constants, tallies->state, tallies->count);

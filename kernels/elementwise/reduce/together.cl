@@ -1,12 +1,12 @@
 // Reduces long sets in one launch. Several work-groups each keep a part of a set on the chip, hand in its summary, wait
-// for the others', and go on to the second pass. OpenCL promises no traffic between work-groups, so this is for NVIDIA.
+// for the others', and go on to the second pass. OpenCL promises no traffic between work-groups, so only Hopper gets this.
 //
 // Nor is it promised that they run at the same time. So after PATIENCE looks, one leaves its second pass to the last
 // to arrive, which reads that part again. The results are the same either way.
 
 // A set's counter holds a bit for each part that was left, and then two counts. It is zero before and after a launch.
 #define ARRIVAL (1u << MOST_PARTS)
-#define DEPARTURE (ARRIVAL << 5)
+#define DEPARTURE (ARRIVAL << (32 - MOST_PARTS) / 2)
 
 #if NVIDIA_ARCH
 #define FENCE __asm__ volatile("fence.acq_rel.gpu;" ::: "memory")
@@ -71,6 +71,7 @@ kernel GROUP_SIZE(GROUP) void reduce_together(CALL_PARAMETERS, Division division
         if (!left) break;
         part = 31 - clz(left);
         share = share_of(&call, division, part * (uint)division.sets + set);
+        // Only to have its inputs at hand. In place, the constants that this finds may be stale.
         condense(&call, share, &progress, shelves);
     }
     if (item == 0 && atomic_add(counter, DEPARTURE) / DEPARTURE == division.parts - 1) *counter = 0;

@@ -11,7 +11,7 @@ use crate::runtime::{Divisor, Launch, Location, Plan, Program, UNIT_REGISTERS};
 /// A usual work-group would wait for memory many times over to merge more.
 const MANY_PARTIALS: u64 = 2048;
 
-/// How often a part looks whether the others have arrived. That takes about a microsecond.
+/// How often a part looks whether the others have arrived. Each look takes about a microsecond.
 const PATIENCE: u64 = 256;
 
 /// Parts that meet start on a multiple of this many vectors, so that they share no cache line.
@@ -60,7 +60,7 @@ impl Walk<'_> {
             .flag("FOLDED", self.folded_axis.is_some())
             .define("FOLDED_AXIS", self.folded_axis.unwrap_or(0))
             .flag("STAGED", self.is_staged)
-            .define("STAGED_CHUNKS", self.staged_bytes() / VECTOR_BYTES)
+            .define("STAGED_CHUNKS", if self.is_staged { self.staged_bytes() / VECTOR_BYTES } else { 0 })
             .flag("IN_ONE_BATCH", self.is_one_batch(teams))
             .define("LEAST_RUN", self.only_batch(teams).map_or(1, |runs| *runs.start()))
             .define("FIXED_TEAM_BITS", if self.is_one_batch(teams) { teams.team.ilog2() } else { 0 })

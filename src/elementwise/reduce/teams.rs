@@ -21,8 +21,8 @@ const STAGED_BYTES: [u64; 2] = [64, 96];
 /// More would take the first-level cache that loads in flight need.
 const SHELVES: u64 = 2;
 
-/// Each takes a bit of a counter.
-pub const MOST_PARTS_TOGETHER: u64 = 22;
+/// Each takes a bit of a counter, beside two counts of five bits.
+pub const MOST_PARTS_TOGETHER: u64 = 32 - 2 * 5;
 
 /// How work-items share the sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -158,20 +158,18 @@ impl Walk<'_> {
         let held = self.deepest() * (1 + SHELVES);
         let parts = self.visits.div_ceil(group * held).min(MOST_PARTS_TOGETHER).min(self.device.compute_units);
         let teams = Teams { parts, shelves: SHELVES, together: true, ..Teams::whole(group, group) };
-        let can_meet = self.device.nvidia.is_some() && self.has_room_for_shelves() && self.sets <= COUNTERS;
+        let can_meet = self.device.nvidia == Some((9, 0)) && self.sets <= COUNTERS;
         let has_use = parts > 1 && !self.in_columns && self.vector_bytes() == VECTOR_BYTES && self.reduction.applies;
         // Long parts end far apart, and keep each other waiting.
         (can_meet && has_use && self.run(teams) <= 4 * held).then_some(teams)
     }
 
-    fn has_room_for_shelves(&self) -> bool {
-        // Hopper has far more local memory than it reports.
-        self.device.nvidia == Some((9, 0)) || self.device.local_bytes >= (SHELVES + 1) * BATCH_BYTES * ITEMS_PER_UNIT
-    }
-
     fn can_shelve(&self, teams: Teams) -> bool {
+        // Hopper has far more local memory than it reports.
+        let has_room = self.device.nvidia == Some((9, 0))
+            || self.device.local_bytes >= (SHELVES + 1) * BATCH_BYTES * ITEMS_PER_UNIT;
         // Smaller teams keep their sets in the first-level cache, and narrow vectors are short of registers.
         let has_use = teams.team == teams.group && self.vector_bytes() == VECTOR_BYTES && self.reduction.applies;
-        self.has_room_for_shelves() && has_use && !self.is_in_parts(teams) && self.run(teams) > self.depth(teams)
+        has_room && has_use && !self.is_in_parts(teams) && self.run(teams) > self.depth(teams)
     }
 }

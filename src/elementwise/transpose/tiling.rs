@@ -79,7 +79,8 @@ impl Transposition<'_> {
         if self.device.is_cpu {
             return Vec::from_iter(self.within_planes(Tiling { group: 1, ..self.empty(1, roomy) }, SIDE));
         }
-        let empties = [self.empty(1, roomy), self.empty(1, narrow), self.empty(2, narrow)].into_iter().dedup();
+        let largest = if self.device.max_work_group >= 2 * GROUP { 2 } else { 1 };
+        let empties = [self.empty(1, roomy), self.empty(1, narrow), self.empty(largest, narrow)].into_iter().dedup();
         let fits = |empty: &Tiling| empty.group > 1 && empty.cells() * empty.cell_bytes <= self.device.local_bytes;
         let shapes = empties.filter(fits).flat_map(|empty| self.stacked(empty).into_iter().chain(self.of_parts(empty)));
         shapes.dedup().collect()

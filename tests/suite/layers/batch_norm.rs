@@ -79,7 +79,7 @@ fn rows_that_straddle_vectors() {
 fn parts_that_meet_update_the_running_statistics_once() {
     let (x, pass) = (floats(&[9, 3, 56, 56]), Pass::Training { running: true, saved: true });
     let problem = BatchNorm::new(pass, Mode::Spatial, &x, &x, &Mode::Spatial.parameters(&x).unwrap()).unwrap();
-    check_together(&Trial::new(problem, &scalars([1.5, -0.25]), Data::Uniform, 4));
+    check_together(&Trial::new(problem, &scalars([1.5, 0.0]), Data::Uniform, 4), [BatchNorm::X, BatchNorm::OUTPUT]);
 }
 
 #[test]

@@ -1,11 +1,11 @@
 use MIOpen::lrn::{Lrn, Window};
 use MIOpen::runtime::Capabilities;
-use MIOpen::solver::{Request, candidates};
+use MIOpen::solver::{Problem, Request, candidates};
 use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::verify::{Data, Trial};
 use proptest::prelude::*;
 
-use super::{any_lengths, any_pick, check, gpu};
+use super::{any_lengths, any_pick, check, check_plan_in_place, gpu};
 use crate::common::*;
 
 #[test]
@@ -30,7 +30,15 @@ fn check_variant(x: &Tensor, window: Window, variant: &str) {
         let plans = candidates(&problem, &device, &Request::default()).unwrap();
         let plan = plans.iter().find(|it| it.plan.variant.starts_with(variant)).expect(variant);
         let trial = Trial::new(problem.clone(), &[1.5, -0.25, 1.5, 0.75, 2.0], Data::Uniform, 2);
-        check_plan(&Trial { samples: x.elements(), ..trial }, plan);
+        let mut trial = Trial { samples: x.elements(), ..trial };
+        if problem.operands()[4].tensor.is_some() {
+            check_plan_in_place(&trial, &plan.plan, [0, 4]);
+        } else {
+            // It must reach no window but those that hold it.
+            trial.operands[0]
+                .fill(|at| if at == [0, 0, 1, 0] { f64::NAN } else { at.iter().sum::<u64>() as f64 / 16.0 });
+        }
+        check_plan(&trial, plan);
     }
 }
 

@@ -8,7 +8,7 @@ mod lrn;
 mod softmax;
 mod tensor_ops;
 
-use MIOpen::runtime::{Buffer, Call, Capabilities};
+use MIOpen::runtime::{Buffer, Call, Capabilities, Plan};
 use MIOpen::solver::{Request, candidates};
 use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::verify::{Reference, Trial};
@@ -39,7 +39,7 @@ fn check<P: Reference>(trial: &Trial<P>, pick: usize) {
 }
 
 /// Checks a plan whose parts meet within one launch, on Hopper or on a CPU that stands in for it.
-fn check_together<P: Reference>(trial: &Trial<P>) {
+fn check_together<P: Reference>(trial: &Trial<P>, shared: [usize; 2]) {
     let own = queue().capabilities();
     if !own.is_cpu && own.nvidia != Some((9, 0)) {
         return;
@@ -53,6 +53,7 @@ fn check_together<P: Reference>(trial: &Trial<P>) {
     hasty.launches[0].program = hasty.launches[0].program.clone().define("PATIENCE", 0);
     let [first, second] = [&hasty, &patient.plan].map(|plan| trial.run(queue(), plan).unwrap());
     assert!(first.iter().zip(&second).all(|(a, b)| a.bytes == b.bytes), "{}", trial.problem);
+    check_plan_in_place(trial, &hasty, shared);
 }
 
 fn any_pick() -> impl Strategy<Value = usize> {
@@ -72,10 +73,18 @@ fn any_lengths(ranks: std::ops::RangeInclusive<usize>) -> impl Strategy<Value = 
 
 /// Runs the best plan with one buffer for both `input` and `output`, which must be laid out alike.
 fn check_in_place<P: Reference>(trial: &Trial<P>, input: usize, output: usize) {
+    judge_in_place(trial, [input, output], |call| drop(STREAM.run(&trial.problem, &Request::default(), call).unwrap()));
+}
+
+fn check_plan_in_place<P: Reference>(trial: &Trial<P>, plan: &Plan, shared: [usize; 2]) {
+    judge_in_place(trial, shared, |call| drop(queue().execute(&queue().load(plan).unwrap(), call).unwrap()));
+}
+
+fn judge_in_place<P: Reference>(trial: &Trial<P>, [input, output]: [usize; 2], run: impl Fn(&Call)) {
     let buffers = trial.upload(queue()).unwrap();
     let mut references = Vec::from_iter(buffers.iter().map(Buffer::as_ref));
     references[output] = references[input];
-    STREAM.run(&trial.problem, &Request::default(), &Call::new(&references, &trial.scalars)).unwrap();
+    run(&Call::new(&references, &trial.scalars));
     let mut after = trial.download(queue(), &buffers).unwrap();
     after[output] = std::mem::replace(&mut after[input], trial.operands[input].clone());
     trial.judge(&after).unwrap_or_else(|error| panic!("{} in place: {error}", trial.problem));
