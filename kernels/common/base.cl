@@ -7,7 +7,9 @@
 
 // Register arrays stay in registers only if every helper is inlined and every loop over them is unrolled.
 #define INLINE static inline __attribute__((always_inline))
+#ifndef UNROLL
 #define UNROLL _Pragma("unroll")
+#endif
 #define NO_UNROLL _Pragma("unroll 1")
 
 #define GROUP_SIZE(items) __attribute__((reqd_work_group_size(items, 1, 1)))

@@ -21,7 +21,8 @@ def test_every_export_has_a_symbol_version_where_the_linker_allows_one():
     strays = [line for line in exports if "@@" not in line]
     assert exports
     # Elsewhere, Rust ships no linker that takes a second version script.
-    assert strays == [] or (strays == exports and platform.machine() != "x86_64"), "these are missing from their file's versioned!"
+    if strays != exports or platform.machine() == "x86_64":
+        assert strays == [], "these are missing from their file's versioned!"
 
 
 def test_constants_and_layouts_agree_with_the_c_compiler():

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::sync::LazyLock;
 
-use MIOpen::runtime::{Capabilities, Device, Queue};
+use MIOpen::runtime::{Capabilities, Device, Plan, Queue};
 use MIOpen::solver::{Candidate, Problem, Request, Stream, candidates};
 use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::verify::{Reference, Trial};
@@ -62,11 +62,23 @@ pub fn plan_per_solver<P: Problem>(problem: &P, pick: usize) -> Vec<Candidate<P>
         let mut own: Vec<_> = plans.extract_if(.., |plan| plan.solver.id() == solver.id()).collect();
         (!own.is_empty()).then(|| own.swap_remove(pick % own.len()))
     };
-    P::SOLVERS.iter().filter_map(pick_from).collect()
+    // On a CPU these are slow to compile, and other solvers cover both their halves.
+    let is_spare =
+        |name: &str| queue().capabilities().is_cpu && name.starts_with("Portable") && name.ends_with("Relaid");
+    P::SOLVERS.iter().filter(|solver| !is_spare(solver.name())).filter_map(pick_from).collect()
+}
+
+/// A CPU takes twice as long to compile a GPU's kernels with their loops unrolled, and computes the same.
+pub fn quick_to_compile(plan: &Plan) -> Plan {
+    let mut plan = plan.clone();
+    for launch in plan.launches.iter_mut().filter(|it| queue().capabilities().is_cpu && it.group_size[0] >= 64) {
+        launch.program = launch.program.clone().define("UNROLL", "NO_UNROLL");
+    }
+    plan
 }
 
 pub fn check_plan<P: Reference>(trial: &Trial<P>, candidate: &Candidate<P>) {
-    if let Err(error) = trial.run(queue(), &candidate.plan).and_then(|after| trial.judge(&after)) {
+    if let Err(error) = trial.run(queue(), &quick_to_compile(&candidate.plan)).and_then(|after| trial.judge(&after)) {
         let (solver, variant) = (candidate.solver.name(), &candidate.plan.variant);
         panic!("{} with scalars {:?}, {solver} {variant}: {error}", trial.problem, trial.scalars);
     }

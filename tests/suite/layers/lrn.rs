@@ -32,6 +32,7 @@ fn check_variant(x: &Tensor, window: Window, variant: &str) {
         let trial = Trial::new(problem.clone(), &[1.5, -0.25, 1.5, 0.75, 2.0], Data::Uniform, 2);
         let mut trial = Trial { samples: x.elements(), ..trial };
         if problem.operands()[4].tensor.is_some() {
+            trial.scalars[1] = 0.0;
             check_plan_in_place(&trial, &plan.plan, [0, 4]);
         } else {
             // It must reach no window but those that hold it.

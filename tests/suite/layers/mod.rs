@@ -14,7 +14,7 @@ use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::verify::{Reference, Trial};
 use proptest::prelude::*;
 
-use crate::common::{STREAM, check_plan, queue};
+use crate::common::{STREAM, check_plan, queue, quick_to_compile};
 use crate::devices::h100;
 
 fn plain_gpu() -> Capabilities {
@@ -51,7 +51,7 @@ fn check_together<P: Reference>(trial: &Trial<P>, shared: [usize; 2]) {
     // Here most parts leave their second pass to the last.
     let mut hasty = patient.plan.clone();
     hasty.launches[0].program = hasty.launches[0].program.clone().define("PATIENCE", 0);
-    let [first, second] = [&hasty, &patient.plan].map(|plan| trial.run(queue(), plan).unwrap());
+    let [first, second] = [&hasty, &patient.plan].map(|plan| trial.run(queue(), &quick_to_compile(plan)).unwrap());
     assert!(first.iter().zip(&second).all(|(a, b)| a.bytes == b.bytes), "{}", trial.problem);
     check_plan_in_place(trial, &hasty, shared);
 }
@@ -77,7 +77,9 @@ fn check_in_place<P: Reference>(trial: &Trial<P>, input: usize, output: usize) {
 }
 
 fn check_plan_in_place<P: Reference>(trial: &Trial<P>, plan: &Plan, shared: [usize; 2]) {
-    judge_in_place(trial, shared, |call| drop(queue().execute(&queue().load(plan).unwrap(), call).unwrap()));
+    judge_in_place(trial, shared, |call| {
+        drop(queue().execute(&queue().load(&quick_to_compile(plan)).unwrap(), call).unwrap())
+    });
 }
 
 fn judge_in_place<P: Reference>(trial: &Trial<P>, [input, output]: [usize; 2], run: impl Fn(&Call)) {
