@@ -37,9 +37,7 @@ typedef struct {
     // The base-2 logarithms of a team's size, and of the size of a team in `merge_parts`.
     uint team_bits, merge_bits;
     // With STAGED, the sets that a team of one takes one after another.
-    uint staged_rounds;
-    // With FOLDED, the rows that follow the last long one.
-    uint leftovers;
+    ulong staged_rounds;
 } Division;
 
 typedef struct {
