@@ -8,17 +8,21 @@ from bench import LIBRARY, c_program
 from miopen_cl import MIOpenError, raw
 
 
-def test_the_functions_read_from_the_headers_are_the_exported_ones():
-    listing = subprocess.check_output(["nm", "-D", "--defined-only", "--without-symbol-versions", LIBRARY], text=True)
-    exported = {line.split()[2] for line in listing.splitlines() if " T miopen" in line}
+@pytest.fixture(scope="module")
+def exports():
+    """The library's functions, each with its symbol version."""
+    listing = subprocess.check_output(["nm", "-D", "--defined-only", LIBRARY], text=True)
+    return [line.split()[2] for line in listing.splitlines() if " T " in line]
+
+
+def test_the_functions_read_from_the_headers_are_the_exported_ones(exports):
+    exported = {name.partition("@")[0] for name in exports if name.startswith("miopen")}
     # Like upstream, the header leaves these out.
     assert set(raw.declarations.functions) == {name for name in exported if not name.endswith("ConvolutionFindMode")}
 
 
-def test_every_export_has_a_symbol_version_where_the_linker_allows_one():
-    listing = subprocess.check_output(["nm", "-D", "--defined-only", LIBRARY], text=True)
-    exports = [line for line in listing.splitlines() if " T " in line]
-    strays = [line for line in exports if "@@" not in line]
+def test_every_export_has_a_symbol_version_where_the_linker_allows_one(exports):
+    strays = [name for name in exports if "@@" not in name]
     assert exports
     # Elsewhere, Rust ships no linker that takes a second version script.
     if strays != exports or platform.machine() == "x86_64":

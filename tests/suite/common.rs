@@ -68,7 +68,7 @@ pub fn plan_per_solver<P: Problem>(problem: &P, pick: usize) -> Vec<Candidate<P>
     P::SOLVERS.iter().filter(|solver| !is_spare(solver.name())).filter_map(pick_from).collect()
 }
 
-/// A CPU takes twice as long to compile a GPU's kernels with their loops unrolled, and computes the same.
+/// A CPU takes up to twice as long to compile a GPU's kernels with their loops unrolled, and computes the same.
 pub fn quick_to_compile(plan: &Plan) -> Plan {
     let mut plan = plan.clone();
     for launch in plan.launches.iter_mut().filter(|it| queue().capabilities().is_cpu && it.group_size[0] >= 64) {
