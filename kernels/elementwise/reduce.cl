@@ -11,6 +11,7 @@
 // `reduce_whole` does everything in one launch, and visits a set again while it is still at hand: the last batch in
 // registers, the first SHELVES batches in local memory, and the rest perhaps in caches.
 // Rows that do not consist of whole vectors are covered by aligned ones, with the lanes outside left out (MASKED).
+// On a CPU, a row of columns may end within a vector too (RAGGED).
 // Where visits are narrow and few, the kernel knows its team at compile time and keeps them all (IN_ONE_BATCH).
 // Sets that are too few or too long go IN_PARTS, and short ones that lie end to end are STAGED.
 //
@@ -36,6 +37,9 @@ INLINE void find_constants(const Call* call, Share share, Progress* progress, lo
     condense(call, share, progress, shelves);
     if (GROUP > 1) merge_team(&progress->own, SETS_PER_ITEM, share.team, share.team_step, board, GROUP);
     EACH_SET(set) {
+#if RAGGED
+        if (set >= share.lanes) break;
+#endif
         Offsets origin = set_origin(call, share, set);
         finish(call, origin, progress->own.states[set], progress->own.count, progress->constants[set], share.leads);
     }

@@ -26,6 +26,13 @@ INLINE void accumulate(const Call* call, Place at, Inputs inputs, const Values* 
     const Values x = widen_x(inputs);
 #if POOLS_LANES && WIDTH > 1
     const float maximum = fmax(state[MAXIMUM], pooled_max(at, x));
+#if DEVICE_IS_CPU
+    // There, one exponential takes as long as a vector of them.
+    if (maximum == state[MAXIMUM]) {
+        state[SUM] += pooled_sum(at, quick_exp(x - maximum));
+        return;
+    }
+#endif
     state[SUM] = state[SUM] * quick_exp(state[MAXIMUM] - maximum) + pooled_sum(at, quick_exp(x - maximum));
     state[MAXIMUM] = maximum;
 #else

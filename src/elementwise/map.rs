@@ -2,10 +2,8 @@
 
 use super::operation::{Binding, Lanes};
 use super::space::Space;
-use super::{ITEMS_PER_UNIT, Operation, VECTOR_BYTES, group_size, widths};
+use super::{CPU_WIDTH, ITEMS_PER_UNIT, Operation, VECTOR_BYTES, group_size, widths};
 use crate::runtime::{Capabilities, Launch, Plan};
-
-const CPU_WIDTH: u64 = 16;
 
 /// Vectors for each work-group on a CPU.
 const CPU_RUN: u64 = 1024;
@@ -36,7 +34,7 @@ impl Operation {
 
     fn map_flattened(&self, space: &Space, device: &Capabilities) -> Launch {
         let (elements, group) = (space.elements(), group_size(256, device));
-        let size = self.bindings[0].tensor.data_type().size();
+        let size = self.element_bytes();
         let is_worthwhile = |&width: &u64| 2 * width * size >= VECTOR_BYTES && space.has_vectors(0, width);
         let (width, program) = match widths(VECTOR_BYTES / size).find(is_worthwhile) {
             Some(width) => {

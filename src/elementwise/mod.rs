@@ -23,6 +23,9 @@ use crate::runtime::Capabilities;
 /// The widest access that a GPU makes.
 const VECTOR_BYTES: u64 = 16;
 
+/// The elements of a vector on a CPU.
+const CPU_WIDTH: u64 = 16;
+
 /// Work-items that a GPU's compute unit holds, at these kernels' register counts.
 const ITEMS_PER_UNIT: u64 = 1024;
 

@@ -78,6 +78,11 @@ impl Operation {
         Space::new(&Vec::from_iter(self.bindings.iter().map(|binding| &binding.tensor)), wanted)
     }
 
+    /// Of the first tensor.
+    pub(super) fn element_bytes(&self) -> u64 {
+        self.bindings[0].tensor.data_type().size()
+    }
+
     /// The bytes of all tensors.
     pub(super) fn bytes(&self) -> f64 {
         self.bindings.iter().map(|binding| (binding.tensor.elements() * binding.tensor.data_type().size()) as f64).sum()

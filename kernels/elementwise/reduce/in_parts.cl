@@ -50,12 +50,19 @@ kernel GROUP_SIZE(GROUP) void reduce_parts(PART_PARAMETERS) {
 #endif
 }
 
+// A team without a set merges another's, so as to reach the barriers.
+#if RAGGED
+#define OR_STAND_IN(set) (set < (Index)division.sets && sets_from(&space, division, set) > 0 ? set : 0)
+#else
+#define OR_STAND_IN(set) min(set, (Index)division.sets - 1)
+#endif
+
 kernel GROUP_SIZE(MERGE_GROUP) void merge_parts(PART_PARAMETERS) {
     local float board[(1 + STATE) * MERGE_GROUP];
     const Call call = CALL_VALUES;
     const uint team = 1 << division.merge_bits, member = get_local_id(0) & (team - 1);
     const uint columns = FOLDED ? space.axis[FOLDED_AXIS].length : 1, parts = columns * division.parts;
-    const Index wanted = get_global_id(0) >> division.merge_bits, set = min(wanted, (Index)division.sets - 1);
+    const Index wanted = get_global_id(0) >> division.merge_bits, set = OR_STAND_IN(wanted);
     const Offsets origin = locate(&space, SET_AXES, set);
     float constants[CONSTANTS] = {0};
     prepare(&call, origin, constants);

@@ -46,6 +46,9 @@ INLINE Place visited(const Call* call, Share share, Batch batch, int turn) {
 INLINE void fetch_batch(const Call* call, Share share, Batch batch, Inputs* inputs) {
     EACH_VISIT(turn) {
         Place at = whole(visited(call, share, batch, turn));
+#if RAGGED
+        at.lanes = share.lanes;
+#endif
         if (ENDS_IN_VECTOR) at.lanes = min(share.span - at.first.offset[0], (Index)WIDTH);
         inputs[turn] = fetch(call, at);
     }
@@ -129,7 +132,11 @@ INLINE void apply_batch(const Call* call, Share share, Batch batch, const Values
     }
     EACH_VISIT(turn) {
         const Place at = visited(call, share, batch, turn);
+#if RAGGED
+        apply(call, (Place){at.first, 0, share.lanes}, inputs[turn], constants);
+#else
         if (at.lanes > 0) apply(call, at, inputs[turn], constants);
+#endif
     }
 }
 

@@ -27,7 +27,7 @@ typedef struct {
     ulong visits;
     // From the start of one part to the next, to its own end, and from one of its batches to the next.
     ulong part_step, part_span, batch_step;
-    // With MASKED, the length of axis 0 in the space counts vectors, and this counts elements.
+    // The true length of axis 0. In the space it counts vectors with MASKED, and is rounded up to whole ones with RAGGED.
     ulong row_length;
     // The elements from a tensor's first to its last. With ENDS_IN_VECTOR, no whole vector holds that one.
     ulong span;
@@ -47,7 +47,18 @@ typedef struct {
     Index first, end, batch_step, row_length, span;
     uint team, team_bits, team_step, part;
     bool leads;
+#if RAGGED
+    // Those that hold a set.
+    uint lanes;
+#endif
 } Share;
+
+#if RAGGED
+// The sets from this one to the end of its row.
+INLINE Index sets_from(const Space* space, Division division, Index set) {
+    return sub_sat((Index)division.row_length, take_coordinate(&set, &space->axis[0]));
+}
+#endif
 
 INLINE Share share_of(const Call* call, Division division, Index group) {
     if (IN_ONE_BATCH) division.team_bits = FIXED_TEAM_BITS;
@@ -72,10 +83,16 @@ INLINE Share share_of(const Call* call, Division division, Index group) {
     share.team_step = IN_COLUMNS ? teams : 1;
     share.part = part;
     share.leads = has_set && member == 0;
+#if RAGGED
+    share.lanes = min(sets_from(call->space, division, share.set), (Index)WIDTH);
+#endif
     return share;
 }
 
 INLINE Offsets set_origin(const Call* call, Share share, int set) {
+#if RAGGED
+    set = min((uint)set, share.lanes - 1);
+#endif
     if (!FOLDED) return advance(share.origin, call->space, 0, 1, set);
     Index outer = share.set + set, inner = take_coordinate(&outer, &call->space->axis[0]);
     return locate(call->space, SET_AXES, FOLDED_AXIS == 0 ? outer : inner);
@@ -85,7 +102,7 @@ INLINE Place place_of(const Call* call, Share share, Index visit) {
 #if MASKED
     Index position = (INNER_RANK > 1 ? take_coordinate(&visit, &call->space->axis[0]) : visit) * WIDTH;
     Offsets row = advance(share.origin, call->space, 1, INNER_RANK, visit);
-    Index head = row.offset[0] % WIDTH, end = head + share.row_length;
+    Index head = row.offset[0] % ALIGNMENT, end = head + share.row_length;
     // A row may need one vector fewer than others. Its last visit then has no lanes, and rereads the row's start.
     Index lanes = min(end - min(position, end), (Index)WIDTH);
     Place at = {advance(row, call->space, 0, 1, (lanes ? position : 0) - head), 0, lanes, position ? 0 : head};

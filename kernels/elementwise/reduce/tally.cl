@@ -1,7 +1,7 @@
 // What a work-item of a reduction keeps its state in.
 //
 // Down columns, each lane of a vector is a set of its own, so a Tally is a vector. So it is on a CPU, where work across
-// lanes is slow. Otherwise the lanes belong to one set, and a Tally is a float that pools them (POOLS_LANES).
+// lanes is slow, unless some are MASKED. Otherwise the lanes belong to one set, and a Tally is a float that pools them (POOLS_LANES).
 
 #include "elementwise/operands.cl"
 

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::teams::Teams;
 use super::{STAGED_BYTES, Walk};
 use crate::elementwise::operation::Lanes;
-use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES, group_size};
+use crate::elementwise::{CPU_WIDTH, ITEMS_PER_UNIT, VECTOR_BYTES, group_size};
 use crate::runtime::{Divisor, Launch, Plan, Program, UNIT_REGISTERS};
 
 /// A usual work-group would wait for memory many times over to merge more.
@@ -41,15 +41,18 @@ impl Walk<'_> {
         // A few registers more would leave a compute unit with one such group, and half empty.
         let is_half = self.device.nvidia.is_some() && 2 * teams.group == ITEMS_PER_UNIT;
         let most_registers = is_half.then_some(UNIT_REGISTERS / ITEMS_PER_UNIT);
+        let (is_cpu, is_masked) = (self.device.is_cpu, self.masked_row.is_some());
         self.operation
             .program(&self.space, self.width, lanes)
             .define("STATE", self.reduction.state)
             .define("CONSTANTS", self.reduction.constants)
             .flag("APPLIES", self.reduction.applies)
             .flag("IN_COLUMNS", self.in_columns)
-            .flag("POOLS_LANES", !self.in_columns && !self.device.is_cpu)
-            .flag("MASKED", self.masked_row.is_some())
-            .flag("ENDS_IN_VECTOR", self.masked_row.is_some() && !self.span().is_multiple_of(self.width))
+            .flag("POOLS_LANES", is_masked || !self.in_columns && !is_cpu)
+            .flag("RAGGED", is_cpu && self.in_columns && self.width == CPU_WIDTH)
+            .flag("MASKED", is_masked)
+            .define("ALIGNMENT", if is_cpu { 1 } else { self.width })
+            .flag("ENDS_IN_VECTOR", is_masked && (is_cpu || !self.span().is_multiple_of(self.width)))
             .flag("FOLDED", self.folded_axis.is_some())
             .define("FOLDED_AXIS", self.folded_axis.unwrap_or(0))
             .flag("STAGED", self.is_staged)
@@ -121,7 +124,8 @@ impl Walk<'_> {
         let Teams { group, team, parts, shelves } = teams;
         let (program, blocks) = (self.program(teams), self.blocks(teams));
         let mut space = self.space.clone();
-        space.axes[0].length = self.masked_row.unwrap_or(space.axes[0].length);
+        let row = &mut space.axes[0].length;
+        *row = self.masked_row.unwrap_or(row.next_multiple_of(if self.device.is_cpu { self.width } else { 1 }));
         let launch = |kernel, groups, group, parts| {
             let launch = Launch::new(program.clone(), kernel, groups, group);
             self.operation.bind(launch, &space).value(self.division(teams, parts))

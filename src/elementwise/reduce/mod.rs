@@ -6,12 +6,15 @@ mod teams;
 
 use super::operation::Binding;
 use super::space::{Axis, Space};
-use super::{Operation, VECTOR_BYTES, widths};
+use super::{CPU_WIDTH, Operation, VECTOR_BYTES, widths};
 use crate::runtime::{Capabilities, Plan};
 use teams::Teams;
 
 /// Longer rows lose little to their ragged ends.
 const LONGEST_FOLDED_ROW: u64 = 1024;
+
+/// Up to this many elements, a CPU does better to gather a set into each lane than to merge the lanes of one.
+const SHORT_SET: u64 = 32;
 
 /// What a work-group reads of each row, where long columns are cut into parts.
 const STRETCH_BYTES: u64 = 256;
@@ -92,6 +95,23 @@ impl Operation {
     }
 }
 
+/// A vector's width, and the masked ones that cover a row if whole ones do not.
+fn gpu_vectors(space: &Space, element_bytes: u64, can_mask: bool) -> (u64, Option<u64>) {
+    let (row, widest) = (space.axes[0].length, VECTOR_BYTES / element_bytes);
+    let aligned = widths(widest).find(|&width| space.has_vectors_along(0, 0, width)).unwrap_or(1);
+    let gains = 2 * aligned < widest && row >= 2 * widest;
+    if can_mask && gains { (widest, Some((row + widest - aligned).div_ceil(widest))) } else { (aligned, None) }
+}
+
+/// As [`gpu_vectors`]. Here they need no alignment, and a row of columns may end within one.
+fn cpu_vectors(row: u64, in_columns: bool, can_mask: bool) -> (u64, Option<u64>) {
+    match () {
+        _ if row.is_multiple_of(CPU_WIDTH) => (CPU_WIDTH, None),
+        _ if 2 * row > CPU_WIDTH && (in_columns || can_mask) => (CPU_WIDTH, can_mask.then(|| row.div_ceil(CPU_WIDTH))),
+        _ => (if row.is_multiple_of(4) { 4 } else { 1 }, None),
+    }
+}
+
 impl<'a> Walk<'a> {
     fn new(
         operation: &'a Operation,
@@ -103,31 +123,23 @@ impl<'a> Walk<'a> {
         let members = operation.space(&is_reduced).padded(rank);
         let sets = operation.space(|axis| !is_reduced(axis)).padded(rank);
         let (set_count, set_size) = (sets.elements(), members.elements());
-        let in_columns = set_size == 1 || set_count > 1 && sets.axes[0].strides[0] < members.axes[0].strides[0];
+        let is_short = device.is_cpu && set_size <= SHORT_SET && sets.axes[0].length >= CPU_WIDTH;
+        let in_columns =
+            set_size == 1 || is_short || set_count > 1 && sets.axes[0].strides[0] < members.axes[0].strides[0];
         let (inner, outer) = if in_columns { (sets, members) } else { (members, sets) };
         let inner_rank = inner.axes.len();
         let space = Space { axes: [inner.axes, outer.axes].concat() };
 
-        let (row, leader) = (space.axes[0].length, &operation.bindings[0].tensor);
-        let widest = VECTOR_BYTES / leader.data_type().size();
-        let aligned = if device.is_cpu {
-            [16, 4].into_iter().find(|&width| row.is_multiple_of(width))
-        } else {
-            widths(widest).find(|&width| space.has_vectors_along(0, 0, width))
-        };
-        let aligned = aligned.unwrap_or(1);
-
+        let row = space.axes[0].length;
         // All tensors must be misaligned alike.
-        let can_mask = operation.has_rows_alike(&space);
-        let is_masked = can_mask && !device.is_cpu && !in_columns && 2 * aligned < widest && row >= 2 * widest;
-        let masked_row = is_masked.then(|| (row + widest - aligned).div_ceil(widest));
-        let width = match () {
-            _ if is_masked => widest,
-            _ if in_columns && !device.is_cpu => aligned.min(reduction.widest_in_columns()),
-            _ => aligned,
+        let can_mask = !in_columns && operation.has_rows_alike(&space);
+        let (width, masked_row) = match device.is_cpu {
+            true => cpu_vectors(row, in_columns, can_mask),
+            false => gpu_vectors(&space, operation.element_bytes(), can_mask),
         };
+        let width = if in_columns && !device.is_cpu { width.min(reduction.widest_in_columns()) } else { width };
         let visits = if in_columns { set_size } else { set_size / row * masked_row.unwrap_or(row / width) };
-        let (sets, folded_axis) = (set_count, None);
+        let sets = if in_columns { set_count / row * row.next_multiple_of(width) } else { set_count };
         Self {
             operation,
             reduction,
@@ -137,7 +149,7 @@ impl<'a> Walk<'a> {
             in_columns,
             width,
             masked_row,
-            folded_axis,
+            folded_axis: None,
             is_staged: false,
             is_narrowed: false,
             sets,
@@ -171,7 +183,7 @@ impl<'a> Walk<'a> {
 
     /// Down the last of `axes`, if the first two make rows of whole vectors.
     fn folded(&self, axes: [&Axis; 3], folded_axis: usize) -> Option<Self> {
-        let widest = VECTOR_BYTES / self.operation.bindings[0].tensor.data_type().size();
+        let widest = VECTOR_BYTES / self.operation.element_bytes();
         let (columns, rows) = (axes[0].length * axes[1].length, axes[2]);
         let width = 1 << (columns | rows.strides[0] | widest).trailing_zeros();
         (2 * width >= widest && !self.device.is_cpu).then(|| Self {
@@ -213,7 +225,7 @@ impl<'a> Walk<'a> {
 
     /// The largest power of two that divides the size of this many elements, up to any that matters.
     fn aligned_bytes(&self, elements: u64) -> u64 {
-        self.operation.bindings[0].tensor.data_type().size() << (elements | STRETCH_BYTES).trailing_zeros()
+        self.operation.element_bytes() << (elements | STRETCH_BYTES).trailing_zeros()
     }
 
     fn aligned_row_bytes(&self) -> u64 {
@@ -229,6 +241,6 @@ impl<'a> Walk<'a> {
     }
 
     fn vector_bytes(&self) -> u64 {
-        self.width * self.operation.bindings[0].tensor.data_type().size()
+        self.width * self.operation.element_bytes()
     }
 }

@@ -87,3 +87,18 @@ fn inference_reads_its_parameters_once_for_several_vectors() {
         check_plan(&Trial { samples: x.elements(), ..trial }, &chosen);
     }
 }
+
+#[test]
+fn rows_and_columns_that_end_within_a_vector() {
+    let pass = Pass::Training { running: true, saved: true };
+    for (lengths, layout, mode) in [
+        ([70, 3, 7, 7], Layout::ChannelsFirst, Mode::Spatial),
+        ([3, 19, 10, 10], Layout::ChannelsLast, Mode::Spatial),
+        ([5, 3, 3, 3], Layout::ChannelsFirst, Mode::PerActivation),
+    ] {
+        let x = layout.tensor(DataType::F32, &lengths);
+        let problem = BatchNorm::new(pass.clone(), mode, &x, &x, &mode.parameters(&x).unwrap()).unwrap();
+        let trial = Trial::new(problem, &scalars([1.5, 0.0]), Data::Uniform, 5);
+        check_in_place(&Trial { samples: x.elements(), ..trial }, BatchNorm::X, BatchNorm::OUTPUT);
+    }
+}

@@ -119,3 +119,12 @@ fn long_rows_wait_on_shelves() {
         }
     }
 }
+
+#[test]
+fn short_rows_and_odd_planes_in_place() {
+    let form = Form { logarithm: false, per_position: true };
+    for x in [floats(&[37, 21]), floats(&[2, 5, 41])] {
+        let trial = Trial::new(Softmax::backward(form, [&x; 3]).unwrap(), &[1.5, 0.0], Data::Uniform, 5);
+        check_in_place(&Trial { samples: x.elements(), ..trial }, 1, 2);
+    }
+}
