@@ -8,7 +8,14 @@ typedef struct {
     uint shift;
 } Divisor;
 
-INLINE uint quotient(uint dividend, Divisor by) { return (mul_hi(dividend, by.multiplier) + dividend) >> by.shift; }
+#if DEVICE_IS_CPU
+// PoCL builds `mul_hi` from four narrow products.
+#define HIGH_PRODUCT(a, b) (uint)((ulong)(a) * (b) >> 32)
+#else
+#define HIGH_PRODUCT mul_hi
+#endif
+
+INLINE uint quotient(uint dividend, Divisor by) { return (HIGH_PRODUCT(dividend, by.multiplier) + dividend) >> by.shift; }
 
 // Removes the lowest digit of a mixed-radix number and returns it.
 INLINE uint take_digit(uint* number, Divisor radix) {

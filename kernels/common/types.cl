@@ -62,13 +62,13 @@ typedef ulong ulong1;
 
 // A CPU's buffer may be the caller's own memory, at any alignment. GPU compilers make one wide access only of a cast.
 #if DEVICE_IS_CPU
-#define vload1(index, p) ((p)[index])
-#define vstore1(v, index, p) ((p)[index] = (v))
-// PoCL defines `vload` itself as a macro, so it must be pasted unexpanded.
-#define VLOAD(n) vload##n
-#define VSTORE(n) vstore##n
-#define LOAD_STORED(tag, n, p) VLOAD(n)(0, p)
-#define STORE_STORED(tag, n, p, v) VSTORE(n)(v, 0, p)
+// PoCL's `vstore` writes narrow elements one at a time.
+#define UNALIGNED(tag, n)              \
+    struct __attribute__((packed)) {   \
+        VECTOR(STORED(tag), n) vector; \
+    }
+#define LOAD_STORED(tag, n, p) (((global const UNALIGNED(tag, n)*)(p))->vector)
+#define STORE_STORED(tag, n, p, v) (((global UNALIGNED(tag, n)*)(p))->vector = (v))
 #else
 #define LOAD_STORED(tag, n, p) (*(global const VECTOR(STORED(tag), n)*)(p))
 #define STORE_STORED(tag, n, p, v) (*(global VECTOR(STORED(tag), n)*)(p) = (v))
