@@ -25,10 +25,17 @@ kernel GROUP_SIZE(1) void map(CALL_PARAMETERS, ulong vectors, ulong row_length) 
     for (Index vector = begin; vector < end;) {
         Index row = vector, column = take_coordinate(&row, &space.axis[0]) * WIDTH;
         Offsets row_start = locate(&space, 1, RANK, row);
-        for (; column < row_length && vector < end; column += WIDTH, vector++) {
-            Place at = {advance(row_start, &space, 0, 1, column), 0, min((Index)WIDTH, (Index)row_length - column)};
+        const Index stop = min((Index)row_length, column + (end - vector) * WIDTH);
+        vector += DIVIDE_UP(stop - column, WIDTH);
+        for (; column + WIDTH <= stop; column += WIDTH) {
+            const Place at = {advance(row_start, &space, 0, 1, column), 0, WIDTH};
             store(&call, at, compute(&call, at));
         }
+        if (column == stop) continue;
+        // The last vector moves back until it fits, and stores only its new lanes.
+        const uint lanes = min(stop, (Index)WIDTH);
+        const Place last = {advance(row_start, &space, 0, 1, stop - lanes), 0, lanes, column + lanes - stop};
+        store(&call, last, compute(&call, (Place){last.first, 0, lanes}));
     }
 }
 

@@ -51,7 +51,15 @@ typedef struct {
     uint skipped;
 } Place;
 
+#if DEVICE_IS_CPU
+// What is broadcast is never written. Knowing that, the compiler works out once for a row whatever follows from it.
+#define OPERAND_PARAMETER(name, tag, slot, access, form) , global char* QUALIFIER_##access name##_buffer, ulong name##_offset
+#define QUALIFIER_0
+#define QUALIFIER_1 restrict
+#define QUALIFIER_4
+#else
 #define OPERAND_PARAMETER(name, tag, slot, access, form) , BUFFER(name)
+#endif
 #define SCALAR_PARAMETER(name) , REAL name
 #define CALL_PARAMETERS Space space OPERANDS(OPERAND_PARAMETER) SCALARS(SCALAR_PARAMETER)
 
@@ -73,16 +81,18 @@ typedef struct {
     }
 typedef LANES_OF(REAL) Lanes;
 
-// A CPU gains nothing from unrolling but compile time.
+// A CPU gains nothing from unrolling but compile time. The second loop covers at least the lanes of a place.
 #if DEVICE_IS_CPU
 #define EACH_LANE(lane) NO_UNROLL for (uint lane = 0; lane < WIDTH; lane++)
+#define EACH_LANE_AROUND(lane, at) NO_UNROLL for (uint lane = at.skipped; lane < at.lanes; lane++)
 #else
 #define EACH_LANE(lane) UNROLL for (uint lane = 0; lane < WIDTH; lane++)
+#define EACH_LANE_AROUND(lane, at) EACH_LANE(lane)
 #endif
 
 INLINE Index lane_stride(const Call* call, int slot) { return call->space->axis[LANE_AXIS].stride[slot]; }
 
-// A CPU needs no alignment and predicts branches, so one program serves all strides there.
+// A CPU needs no alignment and predicts branches, so one program may serve all strides there.
 INLINE bool is_vector(const Call* call, Place at, int slot, int access) {
     bool is_adjacent = access == ADJACENT || (DEVICE_IS_CPU && access == ALONG_ROW && lane_stride(call, slot) == 1);
     return is_adjacent && at.lanes == WIDTH && at.skipped == 0;
@@ -155,7 +165,7 @@ INLINE VECTOR(ushort, WIDTH) split_pairs(VECTOR(uint, PAIRS) pairs) {
             return;                                                                                                 \
         }                                                                                                           \
         LANES_OF(STORED(tag)) stored = {form##_UNPACK(vector)};                                                     \
-        EACH_LANE(lane) {                                                                                           \
+        EACH_LANE_AROUND(lane, at) {                                                                                \
             if (lane < at.skipped || lane >= at.lanes) continue;                                                    \
             call->name[lane_offset(call, at, slot, access, lane)] = stored.lane[lane];                              \
         }                                                                                                           \

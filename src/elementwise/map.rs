@@ -25,8 +25,13 @@ impl Operation {
 
     fn map_by_rows(&self, space: Space) -> Launch {
         let mut space = space.padded(4);
-        let program = self.program(&space, CPU_WIDTH, |_| Lanes::AlongRow).flag("BY_ROWS", true).define("RUN", CPU_RUN);
         let row_length = space.axes[0].length;
+        let lanes = |operand: usize| match space.axes[0].strides[operand] {
+            0 if row_length > 1 => Lanes::Same,
+            0 | 1 => Lanes::Unaligned,
+            _ => Lanes::AlongRow,
+        };
+        let program = self.program(&space, CPU_WIDTH, lanes).flag("BY_ROWS", true).define("RUN", CPU_RUN);
         space.axes[0].length = row_length.div_ceil(CPU_WIDTH);
         let vectors = space.elements();
         self.bind(Launch::new(program, "map", vectors.div_ceil(CPU_RUN), 1), &space).value(vectors).value(row_length)

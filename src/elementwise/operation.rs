@@ -13,6 +13,8 @@ pub(super) enum Lanes {
     TwoRows,
     Scattered,
     AlongRow,
+    /// Adjacent, but from any address, as only a CPU allows.
+    Unaligned,
 }
 
 #[derive(Clone, Debug)]
@@ -93,7 +95,8 @@ impl Operation {
         let pairs = if (0..self.bindings.len()).any(|slot| lanes(slot) == Lanes::Adjacent) { width / 2 } else { 0 };
         let operand = |(slot, Binding { name, tensor, .. }): (usize, &Binding)| {
             let form = if pairs > 0 && tensor.data_type().size() == 2 { "PAIRED" } else { "SINGLY" };
-            format!("X({name}, {}, {slot}, {}, {form}) ", tensor.data_type(), lanes(slot) as u8)
+            let access = if lanes(slot) == Lanes::Unaligned { Lanes::Adjacent } else { lanes(slot) };
+            format!("X({name}, {}, {slot}, {}, {form}) ", tensor.data_type(), access as u8)
         };
         space
             .define(self.program.clone())
