@@ -1,7 +1,8 @@
 // What a work-item of a reduction keeps its state in.
 //
 // Down columns, each lane of a vector is a set of its own, so a Tally is a vector. So it is on a CPU, where work across
-// lanes is slow, unless some are MASKED. Otherwise the lanes belong to one set, and a Tally is a float that pools them (POOLS_LANES).
+// lanes is slow, unless some are MASKED. Otherwise the lanes belong to one set, and a Tally is a float that pools them
+// (POOLS_LANES).
 
 #include "elementwise/operands.cl"
 
@@ -12,6 +13,20 @@ typedef float Tally;
 // The elements of a vector that go into each lane of a tally.
 INLINE float pooled_count(Place at) { return at.lanes - at.skipped; }
 
+#if DEVICE_IS_CPU
+
+// Its masked vectors start with their data, and have 16 lanes.
+#define DEFINE_POOLING(name, join, neutral)                                                                    \
+    INLINE Tally name(Place at, Values values) {                                                               \
+        values = (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15) < (int)at.lanes ? values : neutral; \
+        const float8 eight = join(values.lo, values.hi);                                                       \
+        const float4 four = join(eight.lo, eight.hi);                                                          \
+        const float2 two = join(four.lo, four.hi);                                                             \
+        return join(two.x, two.y);                                                                             \
+    }
+
+#else
+
 #define DEFINE_POOLING(name, join, neutral)                                                                 \
     INLINE Tally name(Place at, Values values) {                                                            \
         Lanes all = {values};                                                                               \
@@ -20,6 +35,9 @@ INLINE float pooled_count(Place at) { return at.lanes - at.skipped; }
             UNROLL for (int i = 0; i < left; i++) all.lane[i] = join(all.lane[i], all.lane[i + left]);      \
         return all.lane[0];                                                                                 \
     }
+
+#endif
+
 #define PLUS(a, b) ((a) + (b))
 DEFINE_POOLING(pooled_sum, PLUS, 0)
 DEFINE_POOLING(pooled_max, fmax, -INFINITY)

@@ -32,6 +32,7 @@ struct Division {
 impl Walk<'_> {
     fn program(&self, teams: Teams) -> Program {
         let lanes = |operand: usize| match self.space.axes[0].strides[operand] {
+            1 if self.device.is_cpu => Lanes::Unaligned,
             _ if self.device.is_cpu => Lanes::AlongRow,
             0 => Lanes::Same,
             _ if self.masked_row.is_some() || self.folded_axis.is_some() => Lanes::Adjacent,
