@@ -51,7 +51,7 @@ typedef struct {
     uint skipped;
 } Place;
 
-#if DEVICE_IS_CPU
+#if BY_ROWS
 // What is broadcast is never written. Knowing that, the compiler works out once for a row whatever follows from it.
 #define OPERAND_PARAMETER(name, tag, slot, access, form) , global char* QUALIFIER_##access name##_buffer, ulong name##_offset
 #define QUALIFIER_0

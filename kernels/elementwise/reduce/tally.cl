@@ -13,16 +13,17 @@ typedef float Tally;
 // The elements of a vector that go into each lane of a tally.
 INLINE float pooled_count(Place at) { return at.lanes - at.skipped; }
 
-#if DEVICE_IS_CPU
+#if DEVICE_IS_CPU && WIDTH == 16
 
-// Its masked vectors start with their data, and have 16 lanes.
-#define DEFINE_POOLING(name, join, neutral)                                                                    \
-    INLINE Tally name(Place at, Values values) {                                                               \
-        values = (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15) < (int)at.lanes ? values : neutral; \
-        const float8 eight = join(values.lo, values.hi);                                                       \
-        const float4 four = join(eight.lo, eight.hi);                                                          \
-        const float2 two = join(four.lo, four.hi);                                                             \
-        return join(two.x, two.y);                                                                             \
+// There, lanes that are reached by number go through memory.
+#define DEFINE_POOLING(name, join, neutral)                                                  \
+    INLINE Tally name(Place at, Values values) {                                             \
+        const uint16 lanes = (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15); \
+        values = lanes - at.skipped < at.lanes - at.skipped ? values : neutral;              \
+        const float8 eight = join(values.lo, values.hi);                                     \
+        const float4 four = join(eight.lo, eight.hi);                                        \
+        const float2 two = join(four.lo, four.hi);                                           \
+        return join(two.x, two.y);                                                           \
     }
 
 #else

@@ -6,7 +6,7 @@ use MIOpen::verify::{Data, Trial};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::{any_lengths, any_pick, check, gpu};
+use super::{any_lengths, any_pick, check, check_in_place, gpu};
 use crate::common::*;
 
 fn any_type() -> impl Strategy<Value = DataType> {
@@ -44,6 +44,18 @@ fn transform_between_any_layouts() {
         let problem = Transform::new(&from.tensor(data_type, &lengths), &to.tensor(data_type, &lengths)).unwrap();
         check(&Trial::new(problem, &blend, Data::Uniform, 1), pick);
     });
+}
+
+#[test]
+fn rows_that_end_within_a_vector_are_written_once() {
+    // A CPU's work-groups part within the longest, just before its last vector.
+    for row in [5, 17, 31, 16 * 1024 + 3] {
+        let [c, b] = [[3, row], [3, 1]].map(|lengths| Tensor::packed(DataType::F16, &lengths).unwrap());
+        let problem = Combine::new(Operator::Add, [&c, &b, &c]).unwrap();
+        let trial = Trial { samples: c.elements(), ..Trial::new(problem, &[1.0, 0.0, 1.5, 0.5], Data::Uniform, 1) };
+        check_in_place(&trial, 0, 2);
+        check(&Trial { scalars: vec![1.0, -0.25, 1.5, 0.5], ..trial }, 0);
+    }
 }
 
 #[test]
