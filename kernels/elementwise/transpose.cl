@@ -54,7 +54,27 @@ typedef struct {
 DEFINE_EMIT(emit_element, 1)
 DEFINE_EMIT(emit_vector, WRITE_WIDTH)
 
-#if GROUP > 1
+#if GROUP == 1
+
+#define BLOCK 8
+DEFINE_EMIT(emit_column, BLOCK)
+
+// Each round rotates the bits of an element's number by one, until those of its line and its lane have changed places.
+INLINE void move_block(global const Element* from, Index from_y, global Element* to, Index to_x, REAL alpha, REAL beta) {
+    typedef VECTOR(STORED(TYPE), BLOCK) Line;
+    Line lines[BLOCK], before[BLOCK];
+    UNROLL for (uint y = 0; y < BLOCK; y++) lines[y] = LOAD_STORED(TYPE, BLOCK, from + y * from_y);
+    UNROLL for (uint bit = 1; bit < BLOCK; bit *= 2) {
+        UNROLL for (uint line = 0; line < BLOCK; line++) before[line] = lines[line];
+        UNROLL for (uint pair = 0; pair < BLOCK / 2; pair++) {
+            lines[pair] = (Line)(before[2 * pair].even, before[2 * pair + 1].even);
+            lines[pair + BLOCK / 2] = (Line)(before[2 * pair].odd, before[2 * pair + 1].odd);
+        }
+    }
+    UNROLL for (uint x = 0; x < BLOCK; x++) emit_column(to + x * to_x, lines[x], alpha, beta);
+}
+
+#else
 
 #define READS (ELEMENTS / GROUP / READ_WIDTH)
 #define WRITES (ELEMENTS / GROUP / WRITE_WIDTH)
@@ -187,9 +207,15 @@ kernel GROUP_SIZE(GROUP) void transpose(Space space, BUFFER(from), BUFFER(to), R
     Index to_x = space.axis[0].stride[TO], to_y = space.axis[1].stride[TO];
 
 #if GROUP == 1
-    // A CPU's cache holds the tile.
-    for (uint x = 0; x < columns; x++)
-        for (uint y = 0; y < rows; y++) emit_element(to + x * to_x + y * to_y, from[x * from_x + y * from_y], alpha, beta);
+    // A CPU's cache holds the tile. Whole blocks turn in registers, and the rest goes by elements.
+    const bool has_blocks = DEVICE_IS_CPU && from_x == 1 && to_y == 1;
+    const uint block_columns = has_blocks ? columns / BLOCK * BLOCK : 0, block_rows = rows / BLOCK * BLOCK;
+    for (uint x = 0; x < block_columns; x += BLOCK)
+        for (uint y = 0; y < block_rows; y += BLOCK) move_block(from + x + y * from_y, from_y, to + x * to_x + y, to_x, alpha, beta);
+    for (uint x = 0; x < columns; x++) {
+        for (uint y = x < block_columns ? block_rows : 0; y < rows; y++)
+            emit_element(to + x * to_x + y * to_y, from[x * from_x + y * from_y], alpha, beta);
+    }
 #else
     local CELL cells[CELLS] __attribute__((aligned(16)));
     const uint2 pitch = (uint2)(1, tile.pitch);
