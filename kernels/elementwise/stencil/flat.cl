@@ -8,8 +8,6 @@
 //
 // Every stride and period is a multiple of GRAIN, but for the innermost stride. So the lanes of a grain share their tests.
 
-#include "elementwise/operands.cl"
-
 #define VECTORS (TURNS * GROUP)
 #define EACH_TURN(turn) UNROLL for (int turn = 0; turn < TURNS; turn++)
 
@@ -49,7 +47,8 @@ INLINE bool has_neighbour(const Axis* axis, Index position, int step, Index stri
 
 // Along the innermost axis, only the lanes near a vector's ends go through the board.
 INLINE float neighbour(const Pass* pass, bool is_innermost, local const float* cell, const Lanes* own, int lane, int step) {
-    if (!is_innermost) return *(local const float*)((local const char*)cell + pass->distances[BEFORE + step][lane]);
+    // Volatile keeps the load out of the test that follows it. A guarded one takes two more instructions on NVIDIA.
+    if (!is_innermost) return *(local const PINNED float*)((local const char*)cell + pass->distances[BEFORE + step][lane]);
     const int vectors = (lane + step & -WIDTH) / WIDTH, other = lane + step & WIDTH - 1;
     return vectors == 0 ? own->lane[other] : cell[other * VECTORS + vectors];
 }
@@ -85,7 +84,7 @@ kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pass inner, Pass outer) {
     Lanes sums[TURNS];
     EACH_TURN(turn) {
         places[turn] = place_at(first + turn * GROUP * WIDTH, elements);
-        expect(&call, places[turn]);
+        expect_rest(&call, places[turn]);
     }
     // A test of each vector would have each load wait for the one before.
     const bool are_whole = !RAGGED || get_group_id(0) + 2 < get_num_groups(0);

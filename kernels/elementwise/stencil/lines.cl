@@ -12,10 +12,6 @@
 //
 // In the space, lengths count lines, vectors and pieces.
 
-#include "elementwise/operands.cl"
-
-#define EACH_CELL(cell) UNROLL for (int cell = 0; cell < RUN; cell++)
-
 typedef struct {
     ulong items;
     // In cells.
@@ -23,12 +19,6 @@ typedef struct {
     // The work-items of a group before its first owner, and its owners.
     uint margin, owners;
 } Division;
-
-// Steps back wrap around, which leaves offsets right and puts coordinates out of range.
-INLINE Place moved(const Call* call, Place at, int axis, int step) {
-    at.first = advance(at.first, call->space, axis, axis + 1, step);
-    return at;
-}
 
 // Cells outside read the line's first instead of branching, so that all loads can be in flight together.
 #if LINE_AXIS == LANE_AXIS
@@ -100,7 +90,7 @@ kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Division division) {
     const Index lanes_left = (LANE_AXIS == LINE_AXIS ? length : (Index)division.inner_length) - coordinates[LANE_AXIS];
     Place at = {{{0}}, 0, RAGGED ? min((Index)WIDTH, lanes_left) : WIDTH};
     UNROLL for (int axis = 0; axis < RANK; axis++) at.first = advance(at.first, &space, axis, axis + 1, coordinates[axis]);
-    EACH_CELL(cell) if (RUN > 1 && is_owner && position + cell < length) expect(&call, moved(&call, at, LINE_AXIS, cell));
+    EACH_CELL(cell) if (RUN > 1 && is_owner && position + cell < length) expect_rest(&call, moved(&call, at, LINE_AXIS, cell));
 
     Lanes sums[RUN] __attribute__((aligned(16)));
     EACH_CELL(cell) sums[cell].vector = NOTHING;

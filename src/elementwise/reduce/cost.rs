@@ -60,7 +60,7 @@ impl Walk<'_> {
         let merges = (self.sets_per_item() as f64).powf(1.34) * f64::from(teams.team.ilog2());
         let merging = 0.028 * self.reduction.state as f64 * merges * (teams.group as f64 / 256.0).powf(0.88);
         // Each column's state is written and read once, and its constants are fetched one by one.
-        let folding = self.folded_axis.map_or(0.0, |_| 0.053 + 0.64 / teams.team as f64);
+        let folding = self.set_axis.map_or(0.0, |_| 0.053 + 0.64 / teams.team as f64);
         // The parts of a set wait for each other's summaries.
         let waiting = if teams.together { 0.13 * self.width as f64 + 0.026 * teams.parts as f64 } else { 0.0 };
         starting + merging + folding + waiting

@@ -55,7 +55,7 @@ impl Walk<'_> {
     }
 
     pub(super) fn is_in_parts(&self, teams: Teams) -> bool {
-        teams.parts > 1 || self.folded_axis.is_some()
+        teams.parts > 1 || self.set_axis.is_some()
     }
 
     /// The most visits whose loads are issued together.

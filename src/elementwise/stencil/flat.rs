@@ -27,10 +27,9 @@ struct Pass {
 
 impl Layout<'_> {
     pub(super) fn flat_plans(&self) -> Vec<Plan> {
-        let flat = self.operation.space(|_| true);
-        let is_packed = matches!(&flat.axes[..], [only] if only.strides.iter().all(|&stride| stride == 1));
+        let Some(flat) = self.packed() else { return Vec::new() };
         let has_neighbours = self.window.iter().all(|&axis| self.space.axes[axis].length > 1);
-        if !is_packed || !has_neighbours || self.margin() > WIDEST_MARGIN || self.device.is_cpu {
+        if !has_neighbours || self.margin() > WIDEST_MARGIN || self.device.is_cpu {
             return Vec::new();
         }
         let stretches = STRETCHES.map(|[group, turns]| [group_size(group, self.device), turns]);
@@ -70,6 +69,7 @@ impl Layout<'_> {
             .flag("FLAT", true)
             .flag("RAGGED", !elements.is_multiple_of(width))
             .flag("STARTS_INNERMOST", self.window[0] == 0)
+            .define("PINNED", if super::strips::knob("PIN", 1) == 1 { "volatile" } else { "" })
             .define("GRAIN", grain)
             .define("AXES", passes.len())
             .define("TURNS", turns)

@@ -108,7 +108,6 @@ impl Layout<'_> {
         let vector = if has_vectors(&space, 0) { width } else { 1 };
         let mut program = self
             .program(&space, width, lanes)
-            .flag("FLAT", false)
             .define("LANE_AXIS", lane_axis)
             .define("LINE_AXIS", line_axis)
             .define("RUN", run)

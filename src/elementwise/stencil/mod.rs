@@ -3,6 +3,7 @@
 mod cost;
 mod flat;
 mod lines;
+mod strips;
 
 use super::Operation;
 use super::operation::Lanes;
@@ -48,7 +49,8 @@ impl Operation {
         let farthest = window.iter().map(|&axis| space.axes[axis].length.next_power_of_two()).fold(8, u64::max);
         let stencil = Stencil { reach: stencil.reach.map(|cells| cells.min(farthest)), ..stencil };
         let layout = Layout { operation: self, stencil, device, space, window };
-        [layout.plans_by_lines(), layout.flat_plans()].concat()
+        if strips::knob("ONLY", 0) == 1 { return layout.plans_by_strips(); }
+        [layout.plans_by_lines(), layout.flat_plans(), layout.plans_by_strips()].concat()
     }
 }
 
@@ -59,11 +61,17 @@ impl Layout<'_> {
     }
 
     fn element_bytes(&self) -> u64 {
-        self.operation.bindings[0].tensor.data_type().size()
+        self.operation.element_bytes()
+    }
+
+    /// The space as one axis, if all tensors are packed alike.
+    fn packed(&self) -> Option<Space> {
+        let flat = self.operation.space(|_| true);
+        matches!(&flat.axes[..], [only] if only.strides.iter().all(|&stride| stride == 1)).then_some(flat)
     }
 
     fn program(&self, space: &Space, width: u64, lanes: impl Fn(usize) -> Lanes) -> Program {
         let [before, after] = self.stencil.reach;
-        self.operation.program(space, width, lanes).define("BEFORE", before).define("AFTER", after)
+        self.operation.program(space, width, lanes).define("BEFORE", before).define("AFTER", after).within_registers(Some(strips::knob("REGS", 0)).filter(|&it| it > 0))
     }
 }

@@ -8,6 +8,9 @@ use proptest::prelude::*;
 use super::{any_lengths, any_pick, check, check_plan_in_place, floats, gpu};
 use crate::common::*;
 
+/// The usual alpha and beta have code of their own.
+const BLENDS: [[f64; 2]; 2] = [[1.0, 0.0], [1.5, -0.25]];
+
 #[test]
 fn every_window_forward_and_backward() {
     let sizes = prop_oneof![6 => 1..7_u32, 1 => Just(40)];
@@ -39,7 +42,10 @@ fn check_variant(x: &Tensor, window: Window, variant: &str) {
             trial.operands[0]
                 .fill(|at| if at == [0, 0, 1, 0] { f64::NAN } else { at.iter().sum::<u64>() as f64 / 16.0 });
         }
-        check_plan(&trial, plan);
+        for blend in BLENDS {
+            trial.scalars[..2].copy_from_slice(&blend);
+            check_plan(&trial, plan);
+        }
     }
 }
 
@@ -64,6 +70,38 @@ fn flat_vectors_keep_rows_and_planes_apart() {
         (Layout::ChannelsLast, DataType::F32, [5, 3, 7, 5], false, 3),
     ] {
         check_variant(&layout.tensor(data_type, &lengths), Window { across_channels, size }, "flat");
+    }
+}
+
+#[test]
+fn strips_meet_at_their_edges() {
+    for (data_type, lengths, size, variant) in [
+        (DataType::F16, [2, 75, 19, 9], 5, "strip1x4x7-group128-piece48"),
+        (DataType::F32, [1, 5, 3, 11], 4, "strip1x8"),
+        (DataType::F16, [2, 72, 17, 5], 3, "strip4x2x6"),
+        (DataType::F32, [2, 8, 2, 7], 1, "strip4x4"),
+    ] {
+        let x = Layout::ChannelsLast.tensor(data_type, &lengths);
+        check_variant(&x, Window { across_channels: false, size }, variant);
+    }
+}
+
+#[test]
+fn staged_strips_start_and_end_anywhere() {
+    for (data_type, lengths, across_channels, size) in [
+        (DataType::F16, [3, 5, 55, 55], false, 5),
+        (DataType::F16, [7, 29, 7, 7], false, 4),
+        (DataType::F32, [2, 3, 37, 101], false, 3),
+        (DataType::F16, [41, 13, 5, 7], true, 5),
+    ] {
+        let x = Layout::ChannelsFirst.tensor(data_type, &lengths);
+        let problem = Lrn::forward(Window { across_channels, size }, &x, &x, false).unwrap();
+        let plans = candidates(&problem, &Capabilities { max_work_group: 128, ..gpu() }, &Request::default()).unwrap();
+        let plan = plans.iter().find(|it| it.plan.variant.starts_with("strip1x4")).unwrap();
+        for [alpha, beta] in BLENDS {
+            let trial = Trial::new(problem.clone(), &[alpha, beta, 1.5, 0.75, 2.0], Data::Uniform, 2);
+            check_plan(&Trial { samples: x.elements(), ..trial }, plan);
+        }
     }
 }
 
