@@ -27,7 +27,6 @@ DEFINE_APPROXIMATION(quick_recip, "rcp")
 
 #define quick_exp(x) quick_exp2((x) * M_LOG2E_F)
 #define quick_divide native_divide
-
 // This one does not flush, because a subnormal base or power may still lead to a large result.
 #define quick_powr(x, y) native_exp2((y) * native_log2(x))
 
@@ -64,7 +63,6 @@ FOR_VECTORS(WITH_FLOAT, normal_powr)
 #define quick_exp exp
 #define quick_divide(x, y) ((x) / (y))
 #define quick_powr(x, y) exp((y) * log(x))
-#define quick_normal_powr quick_powr
 #define normal_powr(x, y) powr(x, (__typeof__(x))(y))
 
 #endif

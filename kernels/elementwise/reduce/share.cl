@@ -4,7 +4,7 @@
 
 // The axes of the sets, and those within a set. The vectors lie along axis 0.
 #if FOLDED
-#define SET_AXES SET_AXIS, SET_AXIS + 1
+#define SET_AXES 1 - FOLDED_AXIS, 2 - FOLDED_AXIS
 #elif IN_COLUMNS
 #define SET_AXES 0, INNER_RANK
 #else
@@ -37,9 +37,7 @@ typedef struct {
     // The base-2 logarithms of a team's size, and of the size of a team in `merge_parts`.
     uint team_bits, merge_bits;
     // With STAGED, the sets that a team of one takes one after another.
-    uint staged_rounds;
-    // With FOLDED, the elements of a set that follow the last long row.
-    uint leftovers;
+    ulong staged_rounds;
 } Division;
 
 typedef struct {
@@ -49,15 +47,18 @@ typedef struct {
     Index first, end, batch_step, row_length, span;
     uint team, team_bits, team_step, part;
     bool leads;
-    // Those of a vector that hold data.
+#if RAGGED
+    // Those that hold a set.
     uint lanes;
+#endif
 } Share;
 
-// Those of a vector that starts at this set.
-INLINE uint lanes_from(const Space* space, Division division, Index set) {
-    if (!RAGGED) return WIDTH;
-    return min(sub_sat((Index)division.row_length, take_coordinate(&set, &space->axis[0])), (Index)WIDTH);
+#if RAGGED
+// The sets from this one to the end of its row.
+INLINE Index sets_from(const Space* space, Division division, Index set) {
+    return sub_sat((Index)division.row_length, take_coordinate(&set, &space->axis[0]));
 }
+#endif
 
 INLINE Share share_of(const Call* call, Division division, Index group) {
     if (IN_ONE_BATCH) division.team_bits = FIXED_TEAM_BITS;
@@ -82,29 +83,19 @@ INLINE Share share_of(const Call* call, Division division, Index group) {
     share.team_step = IN_COLUMNS ? teams : 1;
     share.part = part;
     share.leads = has_set && member == 0;
-    share.lanes = lanes_from(call->space, division, share.set);
+#if RAGGED
+    share.lanes = min(sets_from(call->space, division, share.set), (Index)WIDTH);
+#endif
     return share;
 }
 
-// With FOLDED, a long row holds `copies` of the tensor's rows, which each hold all sets, which may each have several
-// `cells` there. Only the axes that are needed exist.
-#define HAS_COPIES (INNER_RANK > SET_AXIS + 1)
-
-typedef struct {
-    Index cell, set, copy;
-} Column;
-
-INLINE Column column_at(const Space* space, Index index) {
-    const Index cell = SET_AXIS > 0 ? take_coordinate(&index, &space->axis[0]) : 0;
-    if (!HAS_COPIES) return (Column){cell, index, 0};
-    const Index set = take_coordinate(&index, &space->axis[SET_AXIS]);
-    return (Column){cell, set, index};
-}
-
 INLINE Offsets set_origin(const Call* call, Share share, int set) {
-    if (RAGGED) set = min((uint)set, share.lanes - 1);
+#if RAGGED
+    set = min((uint)set, share.lanes - 1);
+#endif
     if (!FOLDED) return advance(share.origin, call->space, 0, 1, set);
-    return locate(call->space, SET_AXES, column_at(call->space, share.set + set).set);
+    Index outer = share.set + set, inner = take_coordinate(&outer, &call->space->axis[0]);
+    return locate(call->space, SET_AXES, FOLDED_AXIS == 0 ? outer : inner);
 }
 
 INLINE Place place_of(const Call* call, Share share, Index visit) {
@@ -116,7 +107,7 @@ INLINE Place place_of(const Call* call, Share share, Index visit) {
     Index lanes = min(end - min(position, end), (Index)WIDTH);
     Place at = {advance(row, call->space, 0, 1, (lanes ? position : 0) - head), 0, lanes, position ? 0 : head};
 #else
-    Place at = {advance(share.origin, call->space, MEMBER_AXES, visit * (WIDTH / SETS_PER_ITEM)), 0, share.lanes};
+    Place at = {advance(share.origin, call->space, MEMBER_AXES, visit * (WIDTH / SETS_PER_ITEM)), 0, WIDTH};
 #endif
     return at;
 }

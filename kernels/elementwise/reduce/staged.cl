@@ -1,16 +1,34 @@
 // Reduces short sets that lie end to end, such as a few classes at every pixel. Vectors would straddle the sets, so a
 // work-group copies its stretch of each tensor in whole chunks, and works on the copies an element at a time.
 //
-// All tensors lie alike, and the last is the output.
+// All tensors lie alike, and the last is the output. A work-item's share of each is at most STAGED_CHUNKS chunks.
 
-#include "elementwise/staging.cl"
+typedef uint4 Chunk;
+
+// All loads are in flight before the first is used.
+INLINE void copy_in(local Chunk* to, global const uchar* from, uint bytes) {
+    const uint item = get_local_id(0), chunks = bytes / sizeof(Chunk);
+    Chunk loaded[STAGED_CHUNKS];
+    UNROLL for (uint i = 0; i < STAGED_CHUNKS; i++)
+        if (item + i * GROUP < chunks) loaded[i] = ((global const Chunk*)from)[item + i * GROUP];
+    UNROLL for (uint i = 0; i < STAGED_CHUNKS; i++)
+        if (item + i * GROUP < chunks) to[item + i * GROUP] = loaded[i];
+    NO_UNROLL for (uint byte = chunks * sizeof(Chunk) + item; byte < bytes; byte += GROUP) ((local uchar*)to)[byte] = from[byte];
+}
+
+INLINE void copy_out(global uchar* to, local const Chunk* from, uint bytes) {
+    const uint item = get_local_id(0), chunks = bytes / sizeof(Chunk);
+    UNROLL for (uint i = 0; i < STAGED_CHUNKS; i++)
+        if (item + i * GROUP < chunks) ((global Chunk*)to)[item + i * GROUP] = from[item + i * GROUP];
+    NO_UNROLL for (uint byte = chunks * sizeof(Chunk) + item; byte < bytes; byte += GROUP) to[byte] = ((local const uchar*)from)[byte];
+}
 
 #define IS_OUTPUT(slot) (slot == OPERAND_COUNT - 1)
 #define STRETCH(name, tag) (global uchar*)(OPEN(STORED(tag), name) + first)
 #define COPY_IN(name, tag, slot, access, form) \
     if (!IS_OUTPUT(slot) || beta != 0) copy_in(copies[slot], STRETCH(name, tag), elements * sizeof(STORED(tag)));
 #define COPY_OUT(name, tag, slot, access, form) \
-    if (IS_OUTPUT(slot)) copy_out(STRETCH(name, tag), copies[slot], 0, elements * sizeof(STORED(tag)));
+    if (IS_OUTPUT(slot)) copy_out(STRETCH(name, tag), copies[slot], elements * sizeof(STORED(tag)));
 #define COPY_VALUE(name, tag, slot, access, form) , (local STORED(tag)*)copies[slot]
 
 kernel GROUP_SIZE(GROUP) void reduce_staged(CALL_PARAMETERS, Division division) {
@@ -34,8 +52,8 @@ kernel GROUP_SIZE(GROUP) void reduce_staged(CALL_PARAMETERS, Division division) 
         const Share share = share_of(&call, division, round);
         Progress progress = {{{0}}};
         find_constants(&call, share, &progress, board, 0);
-        if (beta == 0) apply_all(&overwriting, share, &progress, 0);
-        else apply_all(&call, share, &progress, 0);
+        if (beta == 0) apply_all(&overwriting, share, &progress, true, 0);
+        else apply_all(&call, share, &progress, true, 0);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     OPERANDS(COPY_OUT)

@@ -4,8 +4,6 @@ mod cost;
 mod launch;
 mod teams;
 
-use itertools::Itertools;
-
 use super::operation::Binding;
 use super::space::{Axis, Space};
 use super::{CPU_WIDTH, Operation, VECTOR_BYTES, widths};
@@ -18,9 +16,6 @@ const LONGEST_FOLDED_ROW: u64 = 1024;
 /// Up to this many elements, a CPU does better to gather a set into each lane than to merge the lanes of one.
 const SHORT_SET: u64 = 32;
 
-/// From this many vectors on, a row gains by masking even where half vectors would fit it.
-const LONG_ROW: u64 = 1024;
-
 /// What a work-group reads of each row, where long columns are cut into parts.
 const STRETCH_BYTES: u64 = 256;
 
@@ -29,6 +24,9 @@ const MOST_FOLDED_COLUMNS: u64 = 4096;
 
 /// What a GPU's register holds.
 const WORD_BYTES: u64 = 4;
+
+/// A work-item's share of each staged tensor.
+const STAGED_BYTES: u64 = 64;
 
 /// What the mechanism must know about a kernel file.
 #[derive(Clone, Copy, Debug)]
@@ -65,10 +63,8 @@ struct Walk<'a> {
     width: u64,
     /// The vectors that cover a row, where it does not consist of whole ones.
     masked_row: Option<u64>,
-    /// Where folded, the leading axis that counts the sets. Each has many columns, which count as sets until merged.
-    set_axis: Option<usize>,
-    /// The elements of a set that follow the last folded row.
-    leftovers: u64,
+    /// The leading axis whose cells each start a column of the same set. Columns count as sets until they are merged.
+    folded_axis: Option<usize>,
     /// Whether the sets are worked on in local memory.
     is_staged: bool,
     /// Whether vectors are narrower than they could be.
@@ -82,13 +78,8 @@ impl Operation {
     /// Ways to reduce over the axes for which `is_reduced` holds, likeliest winner first.
     pub fn reduce(&self, is_reduced: impl Fn(usize) -> bool, reduction: Reduction, device: &Capabilities) -> Vec<Plan> {
         let walk = Walk::new(self, is_reduced, reduction, device);
-        let mut walks = Vec::new();
-        if !device.is_cpu {
-            walks = walk.folded_rows();
-            walks.extend([walk.folded_columns(), walk.narrowed(), walk.staged()].into_iter().flatten());
-        }
-        walks.push(walk);
-        let mut plans = Vec::from_iter(walks.iter().flat_map(Walk::plans));
+        let walks = [walk.folded_rows(), walk.folded_columns(), walk.narrowed(), walk.staged(), Some(walk)];
+        let mut plans = Vec::from_iter(walks.iter().flatten().flat_map(Walk::plans));
         plans.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
         plans.dedup_by(|a, b| a.variant == b.variant);
         plans
@@ -108,7 +99,7 @@ impl Operation {
 fn gpu_vectors(space: &Space, element_bytes: u64, can_mask: bool) -> (u64, Option<u64>) {
     let (row, widest) = (space.axes[0].length, VECTOR_BYTES / element_bytes);
     let aligned = widths(widest).find(|&width| space.has_vectors_along(0, 0, width)).unwrap_or(1);
-    let gains = 2 * aligned < widest && row >= 2 * widest || aligned < widest && row >= LONG_ROW * widest;
+    let gains = 2 * aligned < widest && row >= 2 * widest;
     if can_mask && gains { (widest, Some((row + widest - aligned).div_ceil(widest))) } else { (aligned, None) }
 }
 
@@ -158,8 +149,7 @@ impl<'a> Walk<'a> {
             in_columns,
             width,
             masked_row,
-            set_axis: None,
-            leftovers: 0,
+            folded_axis: None,
             is_staged: false,
             is_narrowed: false,
             sets,
@@ -168,17 +158,12 @@ impl<'a> Walk<'a> {
     }
 
     /// The same work down columns, for short rows that fill no whole vectors, such as batch norm's 7 x 7 planes.
-    fn folded_rows(&self) -> Vec<Self> {
-        let [row, rows, sets] = &self.space.axes[..] else { return Vec::new() };
+    fn folded_rows(&self) -> Option<Self> {
+        let [row, rows, sets] = &self.space.axes[..] else { return None };
         let has_use = !self.in_columns && self.aligned_row_bytes() < VECTOR_BYTES && row.length <= LONGEST_FOLDED_ROW;
         let lies_end_to_end = self.inner_rank == 2 && sets.strides[0] == row.length;
-        if !(has_use && lies_end_to_end && self.operation.has_rows_alike(&self.space)) {
-            return Vec::new();
-        }
-        let columns = row.length * sets.length;
-        let copies = [1, VECTOR_BYTES / self.aligned_bytes(columns), 64 / self.aligned_bytes(columns)];
-        let can_copy = |&copies: &u64| copies == 1 || copies > 1 && rows.strides[0] == columns && copies <= rows.length;
-        copies.into_iter().filter(can_copy).dedup().map(|copies| self.folded(&[row, sets], copies, rows)).collect()
+        let can_fold = has_use && lies_end_to_end && self.operation.has_rows_alike(&self.space);
+        self.folded([row, sets, rows], 0).filter(|_| can_fold)
     }
 
     /// The same work with several rows side by side, for columns that fill no whole stretches, such as 58 channels.
@@ -190,37 +175,33 @@ impl<'a> Walk<'a> {
         let can_fold = self.in_columns && full == self.reduction.inputs + u64::from(self.reduction.applies);
 
         let filling = |bytes: u64| (bytes / self.aligned_row_bytes()).max(1);
-        let affordable = (MOST_FOLDED_COLUMNS / sets.length).max(filling(VECTOR_BYTES)).isolate_highest_one();
-        let copies = filling(STRETCH_BYTES).min(affordable).min(rows.length.isolate_highest_one());
-        (can_fold && copies > 1).then(|| self.folded(&[sets], copies, rows))
+        let affordable = 1 << (MOST_FOLDED_COLUMNS / sets.length).max(filling(VECTOR_BYTES)).ilog2();
+        let count = filling(STRETCH_BYTES).min(affordable).min(1 << rows.length.trailing_zeros());
+        let [beside, below] = rows.split(count);
+        self.folded([sets, &beside, &below], 1).filter(|_| can_fold && count > 1)
     }
 
-    /// Down `rows`, of which `copies` lie side by side. Each is made of the `inner` axes, and the last of those counts sets.
-    fn folded(&self, inner: &[&Axis], copies: u64, rows: &Axis) -> Self {
-        let [beside, below] = rows.split(copies);
-        let mut axes = Vec::from_iter(inner.iter().copied().cloned().chain((copies > 1).then_some(beside)));
-        let (inner_rank, columns) = (axes.len(), axes.iter().map(|axis| axis.length).product::<u64>());
+    /// Down the last of `axes`, if the first two make rows of whole vectors.
+    fn folded(&self, axes: [&Axis; 3], folded_axis: usize) -> Option<Self> {
         let widest = VECTOR_BYTES / self.operation.element_bytes();
-        let width = (columns | below.strides[0] | widest).isolate_lowest_one();
-        let (set_axis, visits) = (inner.len() - 1, below.length);
-        axes.push(below);
-        Self {
-            inner_rank,
+        let (columns, rows) = (axes[0].length * axes[1].length, axes[2]);
+        let width = 1 << (columns | rows.strides[0] | widest).trailing_zeros();
+        (2 * width >= widest && !self.device.is_cpu).then(|| Self {
+            space: Space { axes: axes.map(Axis::clone).into() },
+            inner_rank: 2,
             in_columns: true,
             width: width.min(self.reduction.widest_in_columns()),
             masked_row: None,
-            set_axis: Some(set_axis),
-            leftovers: rows.length % copies * columns / copies / inner[set_axis].length,
+            folded_axis: Some(folded_axis),
             sets: columns,
-            visits,
-            space: Space { axes },
+            visits: rows.length,
             ..self.clone()
-        }
+        })
     }
 
     /// The same work a word at a time. With fewer columns each, a small team holds long ones, such as 150 classes.
     fn narrowed(&self) -> Option<Self> {
-        let has_use = self.in_columns && self.reduction.applies;
+        let has_use = !self.device.is_cpu && self.in_columns && self.reduction.applies;
         (has_use && self.vector_bytes() > WORD_BYTES).then(|| Self {
             width: self.width * WORD_BYTES / self.vector_bytes(),
             is_narrowed: true,
@@ -232,13 +213,13 @@ impl<'a> Walk<'a> {
     fn staged(&self) -> Option<Self> {
         let [row, sets] = &self.space.axes[..] else { return None };
         let Reduction { inputs, can_stage, .. } = self.reduction;
-        let has_use = !self.in_columns && self.aligned_row_bytes() < VECTOR_BYTES;
+        let has_use = !self.device.is_cpu && !self.in_columns && self.aligned_row_bytes() < VECTOR_BYTES;
         let lie_end_to_end = row.strides.iter().all(|&it| it == 1) && sets.strides.iter().all(|&it| it == row.length);
         let staged = Self { width: 1, masked_row: None, is_staged: true, visits: row.length, ..self.clone() };
         // A group's stretch must start on a whole chunk.
         let Teams { group, team, .. } = staged.staged_teams();
         let fits = group / team * self.aligned_row_bytes() >= VECTOR_BYTES
-            && (inputs + 2) * group * staged.staged_bytes() <= self.device.local_bytes;
+            && (inputs + 2) * group * STAGED_BYTES <= self.device.local_bytes;
         (has_use && lie_end_to_end && can_stage && fits).then_some(staged)
     }
 

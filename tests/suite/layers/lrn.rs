@@ -1,15 +1,10 @@
 use MIOpen::lrn::{Lrn, Window};
-use MIOpen::runtime::Capabilities;
-use MIOpen::solver::{Problem, Request, candidates};
-use MIOpen::tensor::{DataType, Tensor};
+use MIOpen::tensor::DataType;
 use MIOpen::verify::{Data, Trial};
 use proptest::prelude::*;
 
-use super::{any_lengths, any_pick, check, check_plan_in_place, floats, gpu};
+use super::{any_lengths, any_pick, check, floats};
 use crate::common::*;
-
-/// The usual alpha and beta have code of their own.
-const BLENDS: [[f64; 2]; 2] = [[1.0, 0.0], [1.5, -0.25]];
 
 #[test]
 fn every_window_forward_and_backward() {
@@ -26,81 +21,15 @@ fn every_window_forward_and_backward() {
     });
 }
 
-/// Forward and backward, on every element, with the first plan whose name starts so.
-fn check_variant(x: &Tensor, window: Window, variant: &str) {
-    let device = Capabilities { max_work_group: 128, ..gpu() };
-    for problem in [Lrn::forward(window, x, x, true), Lrn::backward(window, [x; 4])].map(Result::unwrap) {
-        let plans = candidates(&problem, &device, &Request::default()).unwrap();
-        let plan = plans.iter().find(|it| it.plan.variant.starts_with(variant)).expect(variant);
-        let trial = Trial::new(problem.clone(), &[1.5, -0.25, 1.5, 0.75, 2.0], Data::Uniform, 2);
-        let mut trial = Trial { samples: x.elements(), ..trial };
-        if problem.operands()[4].tensor.is_some() {
-            trial.scalars[1] = 0.0;
-            check_plan_in_place(&trial, &plan.plan, [0, 4]);
-        } else {
-            // It must reach no window but those that hold it.
-            trial.operands[0]
-                .fill(|at| if at == [0, 0, 1, 0] { f64::NAN } else { at.iter().sum::<u64>() as f64 / 16.0 });
-        }
-        for blend in BLENDS {
-            trial.scalars[..2].copy_from_slice(&blend);
-            check_plan(&trial, plan);
-        }
-    }
-}
-
 #[test]
 fn neighbours_share_their_sums_across_work_groups() {
-    for (layout, lengths, size, variant) in [
-        (Layout::ChannelsFirst, [2, 3, 11, 37], 5, "line8x1"),
-        (Layout::ChannelsLast, [2, 37, 6, 9], 2, "line4x1-group128-piece32"),
-        (Layout::ChannelsLast, [1, 72, 7, 19], 4, "line4x8-group128-piece8"),
-        (Layout::ChannelsLast, [3, 12, 9, 8], 5, "line4x4-group128-piece3"),
-    ] {
-        check_variant(&layout.tensor(DataType::F16, &lengths), Window { across_channels: false, size }, variant);
-    }
-}
-
-#[test]
-fn flat_vectors_keep_rows_and_planes_apart() {
-    for (layout, data_type, lengths, across_channels, size) in [
-        (Layout::ChannelsFirst, DataType::F16, [3, 7, 13, 11], false, 5),
-        (Layout::ChannelsFirst, DataType::F32, [3, 5, 9, 6], false, 4),
-        (Layout::ChannelsLast, DataType::F16, [61, 3, 7, 5], true, 5),
-        (Layout::ChannelsLast, DataType::F32, [5, 3, 7, 5], false, 3),
-    ] {
-        check_variant(&layout.tensor(data_type, &lengths), Window { across_channels, size }, "flat");
-    }
-}
-
-#[test]
-fn strips_meet_at_their_edges() {
-    for (data_type, lengths, size, variant) in [
-        (DataType::F16, [2, 75, 19, 9], 5, "strip1x4x7-group128-piece48"),
-        (DataType::F32, [1, 5, 3, 11], 4, "strip1x8"),
-        (DataType::F16, [2, 72, 17, 5], 3, "strip4x2x6"),
-        (DataType::F32, [2, 8, 2, 7], 1, "strip4x4"),
-    ] {
-        let x = Layout::ChannelsLast.tensor(data_type, &lengths);
-        check_variant(&x, Window { across_channels: false, size }, variant);
-    }
-}
-
-#[test]
-fn staged_strips_start_and_end_anywhere() {
-    for (data_type, lengths, across_channels, size) in [
-        (DataType::F16, [3, 5, 55, 55], false, 5),
-        (DataType::F16, [7, 29, 7, 7], false, 4),
-        (DataType::F32, [2, 3, 37, 101], false, 3),
-        (DataType::F16, [41, 13, 5, 7], true, 5),
-    ] {
-        let x = Layout::ChannelsFirst.tensor(data_type, &lengths);
-        let problem = Lrn::forward(Window { across_channels, size }, &x, &x, false).unwrap();
-        let plans = candidates(&problem, &Capabilities { max_work_group: 128, ..gpu() }, &Request::default()).unwrap();
-        let plan = plans.iter().find(|it| it.plan.variant.starts_with("strip1x4")).unwrap();
-        for [alpha, beta] in BLENDS {
-            let trial = Trial::new(problem.clone(), &[alpha, beta, 1.5, 0.75, 2.0], Data::Uniform, 2);
-            check_plan(&Trial { samples: x.elements(), ..trial }, plan);
+    for (layout, channels, size) in
+        [(Layout::ChannelsFirst, 3, 5), (Layout::ChannelsLast, 16, 2), (Layout::ChannelsLast, 5, 4)]
+    {
+        let (window, x) =
+            (Window { across_channels: false, size }, layout.tensor(DataType::F16, &[2, channels, 11, 37]));
+        for problem in [Lrn::forward(window, &x, &x, true), Lrn::backward(window, [&x; 4])] {
+            check(&Trial::new(problem.unwrap(), &[1.5, -0.25, 1.5, 0.75, 2.0], Data::Uniform, 2), 1);
         }
     }
 }
