@@ -50,13 +50,15 @@ impl Solver<Pooling> for Gather {
             .map(|(axis, cells)| (axis.size + cells - 1).div_ceil(axis.stride).min(axis.output));
         let (windows, lanes) =
             (met.map(|count| count as f64).product::<f64>(), if device.is_cpu { 1.0 } else { lanes as f64 });
-        let ragged = if row_lanes > 1 && width.input % row_lanes != 0 {
-            20.0 * row_lanes as f64 * (32.0 / row_chunks as f64).min(1.0)
-        } else {
-            0.0
+        // A row's two ends go lane by lane. On a GPU, the items beside theirs wait for them.
+        let ragged = match () {
+            _ if row_lanes == 1 || width.input % row_lanes == 0 => 0.0,
+            _ if device.is_cpu => 4.0 * row_lanes as f64 / row_chunks as f64,
+            _ => 20.0 * row_lanes as f64 * (32.0 / row_chunks as f64).min(1.0),
         };
         let gathering = if shape.is_one_window() { lanes } else { 60.0 + windows * (25.0 + 6.0 * lanes) };
-        let instructions = 120.0 + row_chunks.div_ceil(row_items) as f64 * (10.0 + ragged + 3.0 * lanes + gathering);
+        let setup = if device.is_cpu && shape.is_one_window() { 20.0 } else { 120.0 };
+        let instructions = setup + row_chunks.div_ceil(row_items) as f64 * (10.0 + ragged + 3.0 * lanes + gathering);
         Ok(vec![Plan::single("", launch, seconds(device, count, instructions, 1.05 * problem.bytes()))])
     }
 }

@@ -5,6 +5,7 @@ mod gather;
 mod plain;
 mod planes;
 mod problem;
+mod rows;
 mod shape;
 mod staged;
 mod teams;
@@ -15,4 +16,4 @@ pub use problem::{Axis, Direction, IndexMode, Indices, Mode, Pooling, Window};
 use crate::solver::Solver;
 
 const SOLVERS: &[&dyn Solver<Pooling>] =
-    &[&staged::Staged, &direct::Direct, &teams::Teams, &gather::Gather, &planes::Planes, &plain::Plain];
+    &[&staged::Staged, &direct::Direct, &teams::Teams, &gather::Gather, &planes::Planes, &rows::Rows, &plain::Plain];

@@ -31,7 +31,7 @@ impl Solver<Pooling> for Planes {
         let launch =
             shape.launch(Launch::new(program, "pool_planes", shape.images, 1), |it| it.value(outputs).value(cells));
         let [inputs, gradients, _] = shape.strides.map(|strides| strides.image as f64);
-        let instructions = 150.0 + 0.4 * inputs + 10.0 * gradients;
+        let instructions = 150.0 + 0.4 * inputs + if shape.is_deep() { 20.0 } else { 17.0 } * gradients;
         Ok(vec![Plan::single("", launch, seconds(device, shape.images, instructions, problem.bytes()))])
     }
 }

@@ -14,6 +14,12 @@ const UNIT_AXIS: Axis = Axis { input: 1, output: 1, size: 1, pad: 0, stride: 1 }
 /// Leaves room to add two coordinates in an `int`.
 pub const COORDINATE_LIMIT: u64 = 1 << 30;
 
+/// As the kernels call the depth, the height and the width.
+pub const AXIS_NAMES: [&str; 3] = ["z", "y", "x"];
+
+/// Longer windows and strides are kernel arguments, not worth a program each.
+pub const LONGEST_WINDOW: u64 = 15;
+
 /// Wider tiles would take too many registers.
 const LONGEST_RUN: u64 = 4;
 
@@ -166,6 +172,18 @@ impl<'a> Shape<'a> {
         self.channels > 1 && (0..3).all(|axis| self.axes[axis].input == 1 || x.channel < x.along[axis])
     }
 
+    /// Whether the cells of a row are adjacent in every tensor.
+    pub fn has_dense_rows(&self) -> bool {
+        self.strides.iter().all(|strides| strides.along[2] == 1)
+    }
+
+    /// What a [`window_program`](Self::window_program) relies on.
+    pub fn needs_windows_up_to(&self, longest: u64) -> Result<(), Refusal> {
+        needs(self.axes.iter().all(|axis| axis.size.max(axis.stride) <= longest), "the window is too long")?;
+        let is_filled = |axis: &Axis| [0, axis.output - 1].iter().all(|&output| !axis.inputs_of(output).is_empty());
+        needs(self.axes.iter().all(is_filled), "a window lies wholly in the padding")
+    }
+
     /// Whether each image is one row, pooled whole.
     pub fn is_one_window(&self) -> bool {
         let [depth, height, width] = self.axes;
@@ -223,9 +241,8 @@ impl<'a> Shape<'a> {
     /// The longest aligned runs into which the rows of y divide, while those of x divide into the runs that they are made of.
     pub fn row_run(&self) -> u64 {
         let Axis { input, output, stride, .. } = self.axes[2];
-        let has_dense_rows = !self.is_channels_last() && self.strides.iter().all(|strides| strides.along[2] == 1);
         // Backward at a stride, tiles do not start on multiples of it.
-        if !has_dense_rows || stride > if self.is_backward() { 1 } else { 2 } {
+        if self.is_channels_last() || !self.has_dense_rows() || stride > if self.is_backward() { 1 } else { 2 } {
             return 1;
         }
         let of_x = (input | self.row_starts(Pooling::X)).isolate_lowest_one();
@@ -266,6 +283,13 @@ impl<'a> Shape<'a> {
             .flag("DEEP", self.is_deep())
             .flag("CHANNELS_LAST", self.is_channels_last())
             .flag("MERGED_CHANNELS", self.channels == 1)
+    }
+
+    /// [`grid_program`](Self::grid_program), for the kernels that are compiled for one window and stride.
+    pub fn window_program(&self, file: &'static str, lanes: u64) -> Program {
+        AXIS_NAMES.into_iter().zip(self.axes).fold(self.grid_program(file, lanes), |program, (name, axis)| {
+            program.define(format!("SIZE_{name}"), axis.size).define(format!("STRIDE_{name}"), axis.stride)
+        })
     }
 
     /// Gives a kernel its `Geometry`, then its own arguments, then its `OPERANDS`.

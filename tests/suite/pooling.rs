@@ -270,6 +270,33 @@ fn long_rows_are_staged_in_pieces() {
     }
 }
 
+/// Rows and channels that fill no whole vectors, at each way of spacing a line. Sizes are kernel arguments.
+#[test]
+fn a_cpu_pools_whole_rows() {
+    if !queue().capabilities().is_cpu {
+        return;
+    }
+    let (mask, image) = (Some((IndexMode::Mask, DataType::U8)), Some((IndexMode::Image, DataType::U32)));
+    let kinds = [
+        (Mode::Max, image, DataType::F32, Layout::ChannelsFirst, [3, 1, 2]),
+        (Mode::Max, mask, DataType::F16, Layout::ChannelsFirst, [4, 3, 3]),
+        (Mode::Max, mask, DataType::F32, Layout::ChannelsLast, [3, 2, 1]),
+        (Mode::Average, None, DataType::Bf16, Layout::ChannelsFirst, [3, 1, 1]),
+        (Mode::Average, None, DataType::F32, Layout::ChannelsLast, [2, 1, 3]),
+    ];
+    for (mode, indices, data_type, layout, window) in kinds {
+        for direction in [Direction::Forward, Direction::Backward] {
+            for_all(6, (16..40_u64, 4..9_u64, 48..70_u64, 0..10_000_u64), |(channels, height, width, seed)| {
+                let lengths =
+                    if seed % 2 == 0 { vec![2, channels, height, width] } else { vec![1, channels, 5, 4, width] };
+                let layer = Layer { indices, data_type, layouts: [layout; 3], ..Layer::new(mode, &lengths, window) };
+                let trial = trial(&layer, direction, [0.5, (seed / 2 % 2) as f64], seed);
+                check_plan(&trial, plans(&trial.problem, 0).iter().find(|plan| plan.solver.name() == "Rows").unwrap());
+            });
+        }
+    }
+}
+
 #[test]
 fn huge_windows_lose_nothing_however_they_are_shared() {
     for layout in [Layout::ChannelsFirst, Layout::ChannelsLast] {

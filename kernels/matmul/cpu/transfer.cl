@@ -4,6 +4,7 @@
 // in memory, and every line reuses them. A run is copied as a whole vector: what it writes past its end, the next
 // run or line overwrites.
 
+#include "common/prefetch.cl"
 #include "matmul/cpu/lanes.cl"
 
 #if WIDE
@@ -13,13 +14,6 @@ typedef VECTOR(uint, LANES) __attribute__((aligned(4))) guards_t;
 #endif
 
 #define RUNS_AHEAD 128
-
-// PoCL's `prefetch` does nothing.
-#ifdef __clang__
-#define PREFETCH(pointer) __builtin_prefetch(pointer, 0, 2)
-#else
-#define PREFETCH(pointer) prefetch(pointer, 1)
-#endif
 
 // Up to LANES indices whose elements lie 1 or 2 apart.
 typedef struct {

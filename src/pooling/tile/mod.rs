@@ -2,14 +2,11 @@
 
 mod cost;
 
-use super::shape::{COORDINATE_LIMIT, Shape};
+use super::shape::{AXIS_NAMES, COORDINATE_LIMIT, LONGEST_WINDOW, Shape};
 use super::{Axis, IndexMode, Indices, Mode};
 use crate::runtime::{Capabilities, Program};
 use crate::solver::{Refusal, needs};
 use crate::tensor::joined;
-
-/// Longer windows and strides are kernel arguments, not worth a program each.
-const LONGEST_WINDOW: u64 = 15;
 
 /// The most instructions and registers. Longer code takes seconds to compile, and overflows the instruction cache.
 const GPU_LIMITS: (f64, f64) = (2000.0, 160.0);
@@ -57,9 +54,7 @@ impl<'a> Tile<'a> {
         lanes: u64,
         run: u64,
     ) -> Result<Vec<Self>, Refusal> {
-        needs(shape.axes.iter().all(|axis| axis.size.max(axis.stride) <= LONGEST_WINDOW), "the window is too long")?;
-        let is_filled = |axis: &Axis| [0, axis.output - 1].iter().all(|&output| !axis.inputs_of(output).is_empty());
-        needs(shape.axes.iter().all(is_filled), "a window lies wholly in the padding")?;
+        shape.needs_windows_up_to(LONGEST_WINDOW)?;
         let is_packed_max = shape.problem.mode() == Mode::Max
             && !shape.is_backward()
             && shape.element_bytes() == 2
@@ -192,16 +187,17 @@ impl<'a> Tile<'a> {
     }
 
     pub fn program(&self, file: &'static str, is_staged: bool) -> Program {
-        let has_dense_rows = self.shape.strides.iter().all(|strides| strides.along[2] == 1);
-        let mut program = self.shape.grid_program(file, self.lanes).flag("PACKED_MAX", self.is_packed_max);
-        for ((name, axis), steps) in ["z", "y", "x"].into_iter().zip(self.shape.axes).zip(self.steps) {
-            program = program.define(format!("SIZE_{name}"), axis.size).define(format!("STRIDE_{name}"), axis.stride);
+        let mut program = self.shape.window_program(file, self.lanes).flag("PACKED_MAX", self.is_packed_max);
+        for (name, steps) in AXIS_NAMES.into_iter().zip(self.steps) {
             program = program.define(format!("STEPS_{name}"), steps);
         }
         // Where runs start depends on the padding.
         let program =
             program.define("RUN", self.run).define("PAD_x", if self.run > 1 { self.shape.axes[2].pad } else { 0 });
         let program = program.define("READ_RUN", self.read_run());
-        program.flag("SLIDING", self.is_sliding()).flag("STAGED", is_staged).flag("DENSE_ROWS", has_dense_rows)
+        program
+            .flag("SLIDING", self.is_sliding())
+            .flag("STAGED", is_staged)
+            .flag("DENSE_ROWS", self.shape.has_dense_rows())
     }
 }
