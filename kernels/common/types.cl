@@ -62,13 +62,10 @@ typedef ulong ulong1;
 
 // A CPU's buffer may be the caller's own memory, at any alignment. GPU compilers make one wide access only of a cast.
 #if DEVICE_IS_CPU
-// PoCL's `vstore` writes narrow elements one at a time.
-#define UNALIGNED(tag, n)              \
-    struct __attribute__((packed)) {   \
-        VECTOR(STORED(tag), n) vector; \
-    }
-#define LOAD_STORED(tag, n, p) (((global const UNALIGNED(tag, n)*)(p))->vector)
-#define STORE_STORED(tag, n, p, v) (((global UNALIGNED(tag, n)*)(p))->vector = (v))
+// The vector at p. PoCL's `vstore` writes narrow elements one at a time.
+#define UNALIGNED(space, type, p) (((space struct __attribute__((packed)) { type vector; }*)(p))->vector)
+#define LOAD_STORED(tag, n, p) UNALIGNED(global const, VECTOR(STORED(tag), n), p)
+#define STORE_STORED(tag, n, p, v) (UNALIGNED(global, VECTOR(STORED(tag), n), p) = (v))
 #else
 #define LOAD_STORED(tag, n, p) (*(global const VECTOR(STORED(tag), n)*)(p))
 #define STORE_STORED(tag, n, p, v) (*(global VECTOR(STORED(tag), n)*)(p) = (v))

@@ -17,7 +17,7 @@
 // Reading and writing take turns, so the CPU's own prefetcher would stop for each while the other runs.
 #define PREFETCH_AHEAD(pointer) PREFETCH((global const char*)(pointer) + 1024)
 
-#define WORDS_AT(pointer) (((local UNALIGNED(u32, LANES)*)(pointer))->vector)
+#define WORDS_AT(pointer) UNALIGNED(local, Codes, pointer)
 #define AS_VALUES(words) REINTERPRET(float, LANES, words)
 #define AS_WORDS(values) REINTERPRET(uint, LANES, values)
 

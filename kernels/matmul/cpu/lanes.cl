@@ -9,6 +9,5 @@
 #define PANEL (PANEL_VECTORS * LANES)
 
 typedef VECTOR(COMPUTED(INPUT), LANES) lanes_t;
-typedef lanes_t __attribute__((aligned(sizeof(sum_t)))) unaligned_lanes_t;
 
-#define LANES_AT(pointer) (*(local unaligned_lanes_t*)(pointer))
+#define LANES_AT(pointer) UNALIGNED(local, lanes_t, pointer)
