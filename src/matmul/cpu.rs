@@ -140,8 +140,7 @@ impl MainLoop for Cpu {
         };
         let [rows, columns, depth] = job.views.lengths;
         let is_new = !(repeats(&ROWS, m, rows) || repeats(&COLUMNS, n, columns) || repeats(&DEPTHS, k, depth));
-        // Local memory is the size of a cache, through which the factors must also pass.
-        if !is_new || self.blocking(job).1 > device.local_bytes / 8 * 7 {
+        if !is_new || self.blocking(job).1 > device.resident_bytes() {
             return None;
         }
         let rounds = job.items().div_ceil(device.compute_units);

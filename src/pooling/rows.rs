@@ -35,7 +35,7 @@ impl Solver<Pooling> for Rows {
         let is_global = shape.axes.iter().all(|axis| axis.output == 1);
         shape.needs_windows_up_to(if is_global { LONGEST_WINDOW } else { LONGEST_SLIDING_WINDOW })?;
         let lines = Lines::new(&shape, device)?;
-        let room = MOST_LOCAL_BYTES.min(device.local_bytes / 8 * 7) / 4;
+        let room = MOST_LOCAL_BYTES.min(device.resident_bytes()) / 4;
         needs(lines.pitch <= room / lines.count, "a row is too long for local memory")?;
         let [depth, height, _] = shape.axes.map(|axis| if shape.is_backward() { axis.input } else { axis.output });
         let grid = Grid::new(shape.images, shape.channels / lines.channels, 1, [depth, height, 1])?;

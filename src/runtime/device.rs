@@ -69,6 +69,11 @@ impl Capabilities {
         5.5e-6
     }
 
+    /// The local memory that a CPU's kernel may fill. It is the size of a cache, through which the operands must also pass.
+    pub fn resident_bytes(&self) -> u64 {
+        self.local_bytes / 8 * 7
+    }
+
     /// NVIDIA's compiler serves one thread at a time.
     pub fn builds_in_parallel(&self) -> bool {
         self.nvidia.is_none()
