@@ -8,19 +8,11 @@ use super::needs::Needs;
 use super::registry::{fitting, is_restricted, lead_with_measured};
 use super::shortlist::shortlist;
 use super::stream::log_command;
+use super::timing::{Lap, fastest_first};
 use super::{Candidate, Problem, Request, ranked};
 use crate::error::{Error, Result};
 use crate::log;
-use crate::runtime::{Call, Capabilities, Executable, Queue, SCRATCH_LIMIT};
-
-/// How long one batch of back-to-back runs should take. Waiting for the queue then adds little to each.
-const BATCH_SECONDS: f64 = 1.5e-3;
-const MOST_RUNS: f64 = 50.0;
-
-/// Plans this close to the fastest are timed again, because the first timings meet a device that is warming up.
-const CLOSE: f64 = 1.5;
-/// One run of a plan this slow is measurement enough.
-const SLOW_SECONDS: f64 = 0.1;
+use crate::runtime::{Call, Capabilities, Queue, SCRATCH_LIMIT};
 
 /// Where programs build one at a time, a quick Find starts no more after this. The next may take as long again.
 const QUICK_BUILDING: Duration = Duration::from_millis(800);
@@ -155,7 +147,8 @@ fn race<P: Problem>(
                 let start = Instant::now();
                 let loaded = queue.load(&entrant.plan);
                 building += start.elapsed();
-                match loaded.and_then(|executable| Lap::first(queue, entrant, executable, call)) {
+                let timer = loaded.map(|executable| move |runs| queue.seconds_per_run(&executable, call, runs));
+                match timer.and_then(|timer| Lap::first(entrant, timer)) {
                     Ok(lap) => laps.push(lap),
                     Err(error) => {
                         log!(Warning, "skipping {entrant}: {error}");
@@ -166,51 +159,14 @@ fn race<P: Problem>(
             progress(index + 1, entrants.len());
         }
         if !laps.is_empty() {
-            return finish(laps, queue, call);
+            return Ok(fastest_first(laps)?.into_iter().map(measurement).collect());
         }
         remaining.retain(|it| entrants.iter().all(|failed| failed.solver.id() != it.solver.id()));
     }
     Err(failure)
 }
 
-/// Times the contenders more closely, in turns.
-fn finish<P: Problem>(mut laps: Vec<Lap<P>>, queue: &Queue, call: &Call) -> Result<Vec<Measurement>> {
-    for _ in 0..2 {
-        let bar = CLOSE * laps.iter().map(|lap| lap.seconds).fold(f64::INFINITY, f64::min);
-        for lap in laps.iter_mut().filter(|lap| lap.seconds < bar.min(SLOW_SECONDS)) {
-            lap.repeat(queue, call)?;
-        }
-    }
-    laps.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    let measurement = |Lap { entrant, seconds, .. }: Lap<P>| {
-        log!(Info, "{entrant} takes {:.1} us; its estimate is {:.1}", 1e6 * seconds, 1e6 * entrant.plan.seconds);
-        Measurement { solver: entrant.solver.id(), variant: entrant.plan.variant.clone(), seconds }
-    };
-    Ok(laps.into_iter().map(measurement).collect())
-}
-
-/// A plan with its best time so far. Times are taken on the host, so gaps between launches count and the queue needs
-/// no profiling.
-struct Lap<'a, P: 'static> {
-    entrant: &'a Candidate<P>,
-    executable: Executable,
-    seconds: f64,
-}
-
-impl<'a, P> Lap<'a, P> {
-    fn first(queue: &Queue, entrant: &'a Candidate<P>, executable: Executable, call: &Call) -> Result<Self> {
-        // Some drivers finish compiling in a kernel's first launch.
-        let warm_up = queue.seconds_per_run(&executable, call, 1)?;
-        let mut lap = Self { entrant, executable, seconds: warm_up };
-        lap.repeat(queue, call)?;
-        if lap.seconds < BATCH_SECONDS && warm_up > 2.0 * lap.seconds {
-            lap.repeat(queue, call)?;
-        }
-        Ok(lap)
-    }
-
-    fn repeat(&mut self, queue: &Queue, call: &Call) -> Result<()> {
-        let runs = (BATCH_SECONDS / self.seconds).ceil().clamp(1.0, MOST_RUNS) as u32;
-        queue.seconds_per_run(&self.executable, call, runs).map(|seconds| self.seconds = self.seconds.min(seconds))
-    }
+fn measurement<P: Problem>((entrant, seconds): (&Candidate<P>, f64)) -> Measurement {
+    log!(Info, "{entrant} takes {:.1} us; its estimate is {:.1}", 1e6 * seconds, 1e6 * entrant.plan.seconds);
+    Measurement { solver: entrant.solver.id(), variant: entrant.plan.variant.clone(), seconds }
 }

@@ -6,6 +6,7 @@ mod needs;
 mod registry;
 mod shortlist;
 mod stream;
+mod timing;
 mod tuning;
 
 use std::fmt::Display;

@@ -22,9 +22,12 @@ const LIKELY: f32 = 2.0;
 const UNLIKELY: f32 = 3.0;
 const PLAIN: f32 = 4.0;
 
+/// A CPU takes milliseconds to fill this many, so the plans differ by more than a busy host's time slices.
+const ELEMENTS: usize = 1 << 24;
+
 impl Race {
     fn tensor() -> Tensor {
-        Tensor::packed(DataType::F32, &[1]).unwrap()
+        Tensor::packed(DataType::F32, &[ELEMENTS as u64]).unwrap()
     }
 
     fn plan(device: &Capabilities, mark: f32, launches: usize, estimate: f64, workspace: u64) -> Plan {
@@ -34,7 +37,7 @@ impl Race {
     }
 
     fn contenders(&self, device: &Capabilities) -> Vec<Plan> {
-        let mut plans = [(FAVOURITE, 900, 1.0, 100), (LIKELY, 30, 1.5, 200), (UNLIKELY, 1, 4.0, 300)]
+        let mut plans = [(FAVOURITE, 60, 1.0, 100), (LIKELY, 12, 1.5, 200), (UNLIKELY, 1, 4.0, 300)]
             .map(|(mark, launches, estimate, workspace)| Self::plan(device, mark, launches, estimate, workspace));
         if self.0 == "broken" {
             plans.iter_mut().for_each(|plan| plan.launches[0].kernel = "absent");
@@ -48,7 +51,7 @@ impl Race {
 
     /// The mark of the plan that a call runs.
     fn winner(&self, stream: &Stream, request: &Request, workspace_bytes: u64) -> f32 {
-        let (out, workspace) = (upload(&[0.0]), upload(&[0.0; 100]));
+        let (out, workspace) = (upload(&vec![0.0; ELEMENTS]), upload(&[0.0; 100]));
         let buffers = [out.as_ref()];
         stream
             .run(self, request, &Call::new(&buffers, &[]).with_workspace(workspace.as_ref(), workspace_bytes))
@@ -59,7 +62,7 @@ impl Race {
 
     /// How many plans Find measures, and the mark of the plan that then runs.
     fn find(&self, effort: Effort) -> (usize, f32) {
-        let (out, measured) = (upload(&[0.0]), Cell::new(0));
+        let (out, measured) = (upload(&vec![0.0; ELEMENTS]), Cell::new(0));
         find(queue(), self, &Call::new(&[out.as_ref()], &[]), effort, &|done, _| measured.set(done)).unwrap();
         (measured.get(), self.winner(&STREAM, &Request::default(), 0))
     }
