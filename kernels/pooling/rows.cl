@@ -3,7 +3,6 @@
 // an edge. Going backward, gradients lie a stride apart in the line, with zeros between them.
 //
 //   SIZE_x, STRIDE_x   the window, and likewise for y and z
-//   LOCAL_WORDS        the room for lines
 
 #include "common/prefetch.cl"
 #include "pooling/lanes.cl"
@@ -77,7 +76,7 @@ typedef struct {
     // The code of its first cell, or going backward, of the first cell of dx's row.
     uint code;
     // One over the rows that its windows have in the image.
-    float share;
+    float weight;
 } Row;
 
 INLINE Row row_at(Geometry g, Work work, int z, int y) {
@@ -86,7 +85,7 @@ INLINE Row row_at(Geometry g, Work work, int z, int y) {
 
 #define EACH_ROW(first, end) \
     NO_UNROLL for (int z = (first).z; z < (DEEP ? (end).z : 1); z++) NO_UNROLL for (int y = (first).y; y < (end).y; y++)
-#define EACH_SOURCE(source) NO_UNROLL for (const Row* source = sources; source < last_source; source++)
+#define EACH_SOURCE(source) NO_UNROLL for (const Row* source = sources; source < sources_end; source++)
 
 // Where the window of each lane starts in a row of x.
 INLINE Codes starts_of(Geometry g, int column) { return (column + lane_steps()) * STRIDE_x - g.pad.x; }
@@ -106,12 +105,12 @@ INLINE Values columns_in_window(Geometry g, int column) {
 
 INLINE void pool_row(Geometry g, Work work, int3 input) {
     const int3 first = max(input + g.pad - g.size + g.stride, 0) / g.stride, end = min((input + g.pad) / g.stride + 1, g.output);
-    Row sources[SIZE_z * SIZE_y], *last_source = sources;
+    Row sources[SIZE_z * SIZE_y], *sources_end = sources;
     EACH_ROW(first, end) {
         Row row = row_at(g, work, z, y);
         row.code = code_of(g, input) - index_origin(g, window_start(g, (int3)(0, y, z)) * (int3)(0, 1, 1));
-        row.share = 1 / rows_in_window(g, (int3)(0, y, z));
-        *last_source++ = row;
+        row.weight = 1 / rows_in_window(g, (int3)(0, y, z));
+        *sources_end++ = row;
     }
     EACH_VECTOR(g.output.x) {
         Values sums[LINES] = {0};
@@ -122,7 +121,7 @@ INLINE void pool_row(Geometry g, Work work, int3 input) {
             named -= source->code + (IMAGE_INDICES ? starts_of(g, column) : 0);
             EACH_TAP sums[tap] += named == tap ? gradient : 0;
 #else
-            sums[0] += INCLUSIVE ? gradient : gradient * source->share;
+            sums[0] += INCLUSIVE ? gradient : gradient * source->weight;
 #endif
         }
         if (!IS_MAX) sums[0] *= 1 / (columns_in_window(g, column) * (INCLUSIVE ? rows_in_window(g, 0) : 1));
@@ -141,11 +140,11 @@ INLINE void pool_row(Geometry g, Work work, int3 input) {
 
 INLINE void pool_row(Geometry g, Work work, int3 output) {
     const int3 start = window_start(g, output) * (int3)(0, 1, 1), first = max(start, 0), end = min(start + g.size, g.input);
-    Row sources[SIZE_z * SIZE_y], *last_source = sources;
+    Row sources[SIZE_z * SIZE_y], *sources_end = sources;
     EACH_ROW(first, end) {
         Row row = row_at(g, work, z, y);
         row.code = code_of(g, (int3)(0, y, z));
-        *last_source++ = row;
+        *sources_end++ = row;
     }
     EACH_VECTOR(g.input.x) {
         Cell cell = NO_CELL;
@@ -183,13 +182,12 @@ INLINE void pool_row(Geometry g, Work work, int3 output) {
 
 #endif
 
-// An item takes `share` consecutive rows.
-kernel GROUP_SIZE(1) void pool_rows(Geometry given, Grid rows, uint share, int channels, int pitch, OPERANDS) {
-    local uint lines[LOCAL_WORDS];
+kernel GROUP_SIZE(1) void pool_rows(Geometry given, Grid rows, uint rows_per_item, int channels, int pitch,
+                                    local uint* restrict lines, OPERANDS) {
     Geometry g = specialised(given);
     g.size = (int3)(SIZE_x, SIZE_y, SIZE_z), g.stride = (int3)(STRIDE_x, STRIDE_y, STRIDE_z);
     for (int i = 0; i < LINES * pitch; i++) lines[i] = as_uint(NEUTRAL);
-    for (uint number = get_global_id(0) * share, end = min(number + share, rows.count); number < end;) {
+    for (uint number = get_global_id(0) * rows_per_item, end = min(number + rows_per_item, rows.count); number < end;) {
         const Place place = place_in(rows, number), origin = {place.image, place.channel};
         const Work work = {
             .x = OPEN(stored_t, x) + offset_of(origin, g.x),

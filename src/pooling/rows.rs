@@ -40,11 +40,12 @@ impl Solver<Pooling> for Rows {
         let [depth, height, _] = shape.axes.map(|axis| if shape.is_backward() { axis.input } else { axis.output });
         let grid = Grid::new(shape.images, shape.channels / lines.channels, 1, [depth, height, 1])?;
         let rows = u64::from(grid.count);
-        let share = rows.div_ceil(ITEMS_PER_UNIT * device.compute_units);
+        let rows_per_item = rows.div_ceil(ITEMS_PER_UNIT * device.compute_units);
         let program = shape.window_program("pooling/rows.cl", lines.lanes).flag("ONE_WINDOW", false);
-        let launch = Launch::new(program.define("LOCAL_WORDS", room), "pool_rows", rows.div_ceil(share), 1);
+        let launch = Launch::new(program, "pool_rows", rows.div_ceil(rows_per_item), 1);
         let launch = shape.launch(launch, |launch| {
-            launch.value(grid).value(share as u32).value(lines.channels as u32).value(lines.pitch as u32)
+            let launch = launch.value(grid).value(rows_per_item as u32).value(lines.channels as u32);
+            launch.value(lines.pitch as u32).local(4 * lines.count * lines.pitch)
         });
         Ok(vec![Plan::single("", launch, seconds(device, rows, lines.instructions(device), problem.bytes()))])
     }
