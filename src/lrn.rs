@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::elementwise::{Operation, Planner, alike, check_float, check_output, write_command};
+use crate::elementwise::{Operation, Planner, Stencil, alike, check_float, check_output, write_command};
 use crate::error::Result;
 use crate::require;
 use crate::runtime::{Capabilities, Plan, Program, Scalar};
@@ -70,13 +70,15 @@ impl Lrn {
     fn plans(&self, device: &Capabilities) -> Vec<Plan> {
         let [before, after] = self.window.reach();
         // Backward, a cell hears from every window that contains it, which is its own window mirrored.
-        let (output, reach) = if self.gradients.is_some() { (4, [after, before]) } else { (1, [before, after]) };
+        let (output, reach, inputs, outputs) = match self.gradients {
+            Some(_) => (4, [after, before], 3, 1),
+            None => (1, [before, after], 1, 1 + u64::from(self.keeps_s)),
+        };
         let operation = Operation::new(Program::new("lrn/lrn.cl"))
             .operands(&["x", "y", "s", "dy", "dx"], &self.operands(), output)
             .scalars(&["alpha", "beta", "strength", "exponent", "k"], 0)
-            .scalar("area", Scalar::Fixed(self.window.area()));
-        let outputs = 1 + u64::from(self.keeps_s && self.gradients.is_none());
-        operation.stencil(self.window.axes(), reach, outputs, device)
+            .scalar("cell_weight", Scalar::Fixed(self.window.area().recip()));
+        operation.stencil(Stencil { axes: self.window.axes(), reach, inputs, outputs }, device)
     }
 }
 

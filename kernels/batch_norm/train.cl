@@ -30,8 +30,7 @@ INLINE void prepare(const Call* call, Offsets set, float* constants) { constants
 INLINE void accumulate(const Call* call, Place at, Inputs inputs, const Values* constants, Tally* state, float count) {
     const Values shifted = widen_x(inputs) - constants[CENTRE];
     const Tally mean = pooled_sum(at, shifted) * (1.0f / pooled_count(at));
-    // Only the negative zero leaves every float as it is, so that its addition is compiled away.
-    const Tally squares = POOLS_LANES ? pooled_sum(at, (shifted - mean) * (shifted - mean)) : -0.0f;
+    const Tally squares = POOLS_LANES ? pooled_sum(at, (shifted - mean) * (shifted - mean)) : NOTHING;
     JOIN(Tally, state, count, mean, squares, pooled_count(at));
 }
 

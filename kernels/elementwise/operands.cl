@@ -8,12 +8,22 @@
 //
 //   get_x, put_x, blend_x     WIDTH elements as Values
 //   fetch_x, stash_x          the same as they lie in memory; widen_x turns those into Values
+//   expect_x                  a hint that adjacent ones will be fetched
 //   read_x, write_x           one element
 
 #include "common/narrowing.cl"
 #include "elementwise/space.cl"
 
 typedef VECTOR(REAL, WIDTH) Values;
+
+// Only the negative zero leaves every float as it is, so that its addition is compiled away.
+#define NOTHING -0.0f
+
+#if NVIDIA_ARCH && !STAGED
+#define PREFETCH(pointer) __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(pointer))
+#else
+#define PREFETCH(pointer)
+#endif
 
 // With STAGED, the tensors are copies in local memory, and WIDTH is 1.
 #if STAGED
@@ -50,6 +60,9 @@ typedef struct {
     // Leading lanes that belong to another row, and must not be written.
     uint skipped;
 } Place;
+
+INLINE Place whole(Place at) { return (Place){at.first, 0, WIDTH}; }
+INLINE bool is_whole(Place at) { return at.lanes == WIDTH && at.skipped == 0; }
 
 #if BY_ROWS
 // What is broadcast is never written. Knowing that, the compiler works out once for a row whatever follows from it.
@@ -95,7 +108,7 @@ INLINE Index lane_stride(const Call* call, int slot) { return call->space->axis[
 // A CPU needs no alignment and predicts branches, so one program may serve all strides there.
 INLINE bool is_vector(const Call* call, Place at, int slot, int access) {
     bool is_adjacent = access == ADJACENT || (DEVICE_IS_CPU && access == ALONG_ROW && lane_stride(call, slot) == 1);
-    return is_adjacent && at.lanes == WIDTH && at.skipped == 0;
+    return is_adjacent && is_whole(at);
 }
 
 INLINE bool is_uniform(const Call* call, int slot, int access) {
@@ -110,11 +123,12 @@ INLINE Index lane_offset(const Call* call, Place at, int slot, int access, uint 
     return locate(call->space, 0, RANK, at.index + lane * LANE_STEP).offset[slot];
 }
 
+// Rows end on multiples of this many lanes.
 #ifndef GRAIN
 #define GRAIN 1
 #endif
 
-// For TWO_ROWS. Rows end on multiples of GRAIN lanes, so the lanes of a grain share all that follows from the operand.
+// For TWO_ROWS. The lanes of a grain share all that follows from the operand.
 INLINE bool is_in_first_row(const Call* call, Place at, uint lane) {
     Index left = (Index)call->space->axis[0].length - take_coordinate(&at.index, &call->space->axis[0]);
     return lane < GRAIN || (lane < WIDTH - GRAIN && (lane & -GRAIN) < left);
@@ -159,6 +173,7 @@ INLINE VECTOR(ushort, WIDTH) split_pairs(VECTOR(uint, PAIRS) pairs) {
         }                                                                                                           \
         return form##_PACK(stored.vector);                                                                          \
     }                                                                                                               \
+    INLINE void expect_##name(const Call* call, Place at) { PREFETCH(call->name + at.first.offset[slot]); }         \
     INLINE void stash_##name(const Call* call, Place at, Stored_##name vector) {                                    \
         if (is_vector(call, at, slot, access)) {                                                                    \
             form##_STORE(tag, call->name + at.first.offset[slot], vector);                                          \

@@ -13,13 +13,15 @@
 // Rows that do not consist of whole vectors are covered by aligned ones, with the lanes outside left out (MASKED).
 // On a CPU, a row of columns may end within a vector too (RAGGED).
 // Where visits are narrow and few, the kernel knows its team at compile time and keeps them all (IN_ONE_BATCH).
-// Sets that are too few or too long go IN_PARTS, and short ones that lie end to end are STAGED.
+// Sets that are too few or too long go IN_PARTS, in three launches or TOGETHER in one. Short ones that lie end to end
+// are STAGED.
 //
 // An operation includes reduce/tally.cl, defines the following, and then includes this file:
 //
 //   Inputs, fetch(call, at)                                    the loads of one visit
 //   prepare(call, set, constants)                              what `accumulate` needs to know about a set
 //   accumulate(call, at, inputs, constants, state, count)      `count` elements are in the state already
+//   peak_of(at, inputs), expect_peak(peak, state)              only if SEEKS_PEAK: a batch's maximum comes before it
 //   START, merge(state, count, other, other_count)             only if it defines MERGES; else states are added
 //   ORDER_MATTERS                                              1 if `merge` rounds otherwise with its sides swapped
 //   finish(call, set, state, count, constants, writes)         one caller for each set has `writes`
@@ -27,7 +29,11 @@
 
 #include "elementwise/reduce/passes.cl"
 
-#if IN_PARTS
+#if TOGETHER
+
+#include "elementwise/reduce/together.cl"
+
+#elif IN_PARTS
 
 #include "elementwise/reduce/in_parts.cl"
 
@@ -37,9 +43,7 @@ INLINE void find_constants(const Call* call, Share share, Progress* progress, lo
     condense(call, share, progress, shelves);
     if (GROUP > 1) merge_team(&progress->own, SETS_PER_ITEM, share.team, share.team_step, board, GROUP);
     EACH_SET(set) {
-#if RAGGED
         if (set >= share.lanes) break;
-#endif
         Offsets origin = set_origin(call, share, set);
         finish(call, origin, progress->own.states[set], progress->own.count, progress->constants[set], share.leads);
     }
@@ -59,7 +63,7 @@ kernel GROUP_SIZE(GROUP) void reduce_whole(CALL_PARAMETERS, Division division) {
     Progress progress = {{{0}}};
     find_constants(&call, share, &progress, board, shelves);
 #if APPLIES
-    apply_all(&call, share, &progress, true, shelves);
+    apply_all(&call, share, &progress, shelves);
 #endif
 }
 

@@ -7,10 +7,10 @@
 //      +------------------+
 //
 // A work-group moves one tile. Its shape is an argument, so that three channels fill a tile as well as 64 do.
-// The lengths of axes 0 and 1 in the space count tiles.
+// The lengths of the first three axes in the space count tiles.
 //
-// Rows or columns too short for a vector may lie end to end. Vectors then run on from one into the next (READ_FLAT,
-// WRITE_FLAT).
+// Rows or columns that hold no whole vectors may lie end to end. Vectors then run on from one into the next (READ_FLAT,
+// WRITE_FLAT). So may small planes, in both tensors. A tile is then a stack of them (STACKED).
 //
 // Where lines start anywhere within a vector (READ_RAGGED, WRITE_RAGGED), their ends move an element at a time:
 //
@@ -18,6 +18,9 @@
 //
 // Many long rows that start anywhere are quicker to read wholly by elements. They are cut to FIXED_WIDTH, unless that is
 // 0, so that their positions are known at compile time.
+//
+// Along a line, every eighth vector starts in the same bank of local memory. With READ_ROTATES and WRITE_ROTATES, each
+// eight work-items start with another word of theirs.
 
 #include "common/words.cl"
 #include "elementwise/space.cl"
@@ -39,6 +42,9 @@ typedef struct {
     uint pitch;
     // How many accesses make a row, and a column. Flat ones count elements.
     Divisor row, column;
+    // With STACKED, the elements of a plane, and the planes of a tile.
+    Divisor plane;
+    uint depth;
 } Tile;
 
 #define DEFINE_EMIT(name, width)                                                                         \
@@ -87,6 +93,9 @@ typedef struct {
     Divisor accesses;
     // From one cell to the next: along a line, and across.
     uint2 pitch;
+    // With STACKED, the lines of a plane may not lead on to the next plane's.
+    Divisor plane;
+    uint to_next_plane;
     uint width;
     bool is_flat, is_ragged;
 } Side;
@@ -105,7 +114,8 @@ INLINE global Element* element_at(Side side, uint2 at) { return side.corner + (a
 INLINE local CELL* cell_at(Side side, uint2 at, uint lane, local CELL* cells) {
     if (!side.is_flat) return cells + (at.x * side.pitch.x + at.y * side.pitch.y) + lane * side.pitch.x;
     const uint index = at.x + lane, to_next_line = side.pitch.y - side.accesses.value * side.pitch.x;
-    return cells + (index * side.pitch.x + quotient(index, side.accesses) * to_next_line);
+    const uint in_plane = index * side.pitch.x + quotient(index, side.accesses) * to_next_line;
+    return cells + (STACKED ? in_plane + quotient(index, side.plane) * side.to_next_plane : in_plane);
 }
 
 // The elements of a line before its first whole vector.
@@ -128,6 +138,7 @@ INLINE uint2 read_at(Side side, uint turn) {
 #endif
 
 INLINE bool has_vector(Side side, uint2 at) { return at.x + side.width <= side.length && at.y < side.lines; }
+INLINE bool has_element(Side side, uint2 at) { return at.x < side.length && at.y < side.lines; }
 
 // Each line has a vector's worth of work-items at either end. Those that find no element are past its length.
 INLINE uint2 end_at(Side side, uint number) {
@@ -136,16 +147,52 @@ INLINE uint2 end_at(Side side, uint number) {
     return (uint2)(number & side.width ? tail + lane : lane < head ? lane : side.length, line);
 }
 
-#define EACH_END(side, number) \
-    NO_UNROLL for (uint number = get_local_id(0); number < side.is_ragged * side.lines * 2 * side.width; number += GROUP)
+#define EACH_END(side, number, step) \
+    NO_UNROLL for (uint number = get_local_id(0); number < side.is_ragged * side.lines * 2 * side.width; number += step)
+
+// Each round waits for memory, so it takes several.
+#define ENDS_AT_ONCE (READ_FLAT ? 1 : 4)
+
+INLINE void read_ends(Side side, local CELL* cells) {
+    EACH_END(side, number, ENDS_AT_ONCE * GROUP) {
+        uint2 at[ENDS_AT_ONCE];
+        Element loaded[ENDS_AT_ONCE];
+        UNROLL for (uint turn = 0; turn < ENDS_AT_ONCE; turn++) {
+            at[turn] = end_at(side, number + turn * GROUP);
+            loaded[turn] = has_element(side, at[turn]) ? *element_at(side, at[turn]) : 0;
+        }
+        UNROLL for (uint turn = 0; turn < ENDS_AT_ONCE; turn++)
+            if (has_element(side, at[turn])) *cell_at(side, at[turn], 0, cells) = loaded[turn];
+    }
+}
+
+#define ROTATION ((uint)get_local_id(0) / 8 % 4)
+
+// Moves the word with this number to the front.
+INLINE uint4 rotated(uint4 words, uint first) {
+    words = first & 1 ? words.yzwx : words;
+    return first & 2 ? words.zwxy : words;
+}
+#define ROTATED(width, packed, first) PASTE(as_, PACKED(TYPE, width))(rotated(as_uint4(packed), first))
+
+// The lane that comes at this turn.
+INLINE uint rotated_lane(uint turn, uint width, bool rotates) {
+    const uint per_word = MAX(width / 4, 1);
+    return rotates ? (turn / per_word + ROTATION) % 4 * per_word + turn % per_word : turn;
+}
 
 INLINE void fill_cells(Side side, uint2 at, PACKED(TYPE, READ_WIDTH) loaded, local CELL* cells) {
+#if READ_ROTATES
+    loaded = ROTATED(READ_WIDTH, loaded, ROTATION);
+#endif
     const ELEMENTS_OF(READ_WIDTH) read = {UNPACK(TYPE, READ_WIDTH, loaded)};
     if (!READ_FLAT || side.pitch.y != side.accesses.value) {
-        UNROLL for (uint lane = 0; lane < READ_WIDTH; lane++) *cell_at(side, at, lane, cells) = read.lane[lane];
-    } else if (READ_RAGGED || sizeof(CELL) != sizeof(Element)) {
+        UNROLL for (uint lane = 0; lane < READ_WIDTH; lane++)
+            *cell_at(side, at, rotated_lane(lane, READ_WIDTH, READ_ROTATES), cells) = read.lane[lane];
+    } else if (READ_RAGGED || READ_ROTATES || sizeof(CELL) != sizeof(Element)) {
         // The cells lie as the elements do.
-        UNROLL for (uint lane = 0; lane < READ_WIDTH; lane++) (cells + at.x)[lane] = read.lane[lane];
+        UNROLL for (uint lane = 0; lane < READ_WIDTH; lane++)
+            (cells + at.x)[rotated_lane(lane, READ_WIDTH, READ_ROTATES)] = read.lane[lane];
     } else {
         *(local PACKED(TYPE, READ_WIDTH)*)(cells + at.x) = loaded;
     }
@@ -160,10 +207,7 @@ INLINE void read_tile(Side side, local CELL* cells) {
     UNROLL for (uint turn = 0; turn < READS; turn++) starts[turn] = read_at(side, turn), loaded[turn] = 0;
     UNROLL for (uint turn = 0; turn < READS; turn++)
         if (has_vector(side, starts[turn])) loaded[turn] = LOAD_PACKED(TYPE, READ_WIDTH, element_at(side, starts[turn]));
-    EACH_END(side, number) {
-        const uint2 at = end_at(side, number);
-        if (at.x < side.length) *cell_at(side, at, 0, cells) = *element_at(side, at);
-    }
+    read_ends(side, cells);
     // Fixed positions all have a cell. Testing them again would make the compiler wait for a few loads at a time.
     UNROLL for (uint turn = 0; turn < READS; turn++)
         if (FIXED_WIDTH || has_vector(side, starts[turn])) fill_cells(side, starts[turn], loaded[turn], cells);
@@ -173,7 +217,12 @@ INLINE void write_vector(Side side, uint turn, local CELL* cells, REAL alpha, RE
     const uint2 at = vector_at(side, turn);
     if (!has_vector(side, at)) return;
     ELEMENTS_OF(WRITE_WIDTH) stored;
-    UNROLL for (uint lane = 0; lane < WRITE_WIDTH; lane++) stored.lane[lane] = *cell_at(side, at, lane, cells);
+    UNROLL for (uint lane = 0; lane < WRITE_WIDTH; lane++)
+        stored.lane[lane] = *cell_at(side, at, rotated_lane(lane, WRITE_WIDTH, WRITE_ROTATES), cells);
+#if WRITE_ROTATES
+    const PACKED(TYPE, WRITE_WIDTH) packed = PACK(TYPE, WRITE_WIDTH, stored.vector);
+    stored.vector = UNPACK(TYPE, WRITE_WIDTH, ROTATED(WRITE_WIDTH, packed, -ROTATION));
+#endif
     emit_vector(element_at(side, at), stored.vector, alpha, beta);
 }
 
@@ -185,7 +234,7 @@ INLINE void write_tile(Side side, local CELL* cells, REAL alpha, REAL beta) {
     } else {
         NO_UNROLL for (uint turn = 0; turn < WRITES; turn++) write_vector(side, turn, cells, alpha, beta);
     }
-    EACH_END(side, number) {
+    EACH_END(side, number, GROUP) {
         const uint2 at = end_at(side, number);
         if (at.x < side.length) emit_element(element_at(side, at), *cell_at(side, at, 0, cells), alpha, beta);
     }
@@ -194,11 +243,12 @@ INLINE void write_tile(Side side, local CELL* cells, REAL alpha, REAL beta) {
 #endif
 
 kernel GROUP_SIZE(GROUP) void transpose(Space space, BUFFER(from), BUFFER(to), REAL alpha, REAL beta, Tile tile,
-                                        ulong width, ulong height) {
+                                        ulong width, ulong height, ulong depth) {
     if (FIXED_WIDTH) tile.width = FIXED_WIDTH, tile.pitch = FIXED_WIDTH | 1;
     Index index = get_group_id(0);
     Index left = take_coordinate(&index, &space.axis[0]) * tile.width;
     Index top = take_coordinate(&index, &space.axis[1]) * tile.height;
+    if (STACKED) index *= tile.depth;
     Offsets corner = advance(advance(locate(&space, 2, RANK, index), &space, 0, 1, left), &space, 1, 2, top);
     global Element* from = OPEN(Element, from) + corner.offset[FROM];
     global Element* to = OPEN(Element, to) + corner.offset[TO];
@@ -219,8 +269,11 @@ kernel GROUP_SIZE(GROUP) void transpose(Space space, BUFFER(from), BUFFER(to), R
 #else
     local CELL cells[CELLS] __attribute__((aligned(16)));
     const uint2 pitch = (uint2)(1, tile.pitch);
-    read_tile((Side){from, columns, rows, from_x, from_y, tile.row, pitch}, cells);
+    const uint planes = STACKED ? min((Index)tile.depth, (Index)depth - index) : 1;
+    read_tile((Side){from, columns, rows * planes, from_x, from_y, tile.row, pitch, tile.plane, 0}, cells);
     barrier(CLK_LOCAL_MEM_FENCE);
-    write_tile((Side){to, rows, columns, to_y, to_x, tile.column, pitch.yx}, cells, alpha, beta);
+    const uint to_next_plane = rows * tile.pitch - columns;
+    const Side written = {to, rows, columns * planes, to_y, to_x, tile.column, pitch.yx, tile.plane, to_next_plane};
+    write_tile(written, cells, alpha, beta);
 #endif
 }

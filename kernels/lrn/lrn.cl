@@ -9,9 +9,11 @@ INLINE Values damping(const Call* call, Values s) { return quick_powr(s, -call->
 
 #define TERM(load) quick_divide(load##_dy(call, at) * load##_y(call, at), load##_s(call, at))
 
+INLINE void expect(const Call* call, Place at) { expect_x(call, at); }
+
 INLINE void apply(const Call* call, Place at, Values sums) {
     Values direct = get_dy(call, at) * damping(call, get_s(call, at));
-    float weight = 2 * call->exponent * call->strength / call->area;
+    float weight = 2 * call->exponent * call->strength * call->cell_weight;
     blend_dx(call, at, direct - weight * get_x(call, at) * sums, call->alpha, call->beta);
 }
 
@@ -19,8 +21,10 @@ INLINE void apply(const Call* call, Place at, Values sums) {
 
 #define TERM(load) (load##_x(call, at) * load##_x(call, at))
 
+INLINE void expect(const Call* call, Place at) {}
+
 INLINE void apply(const Call* call, Place at, Values sums) {
-    Values x = get_x(call, at), s = call->k + call->strength / call->area * sums;
+    Values x = get_x(call, at), s = call->k + call->strength * call->cell_weight * sums;
 #ifdef HAS_s
     put_s(call, at, s);
 #endif

@@ -22,23 +22,34 @@ INLINE Inputs fetch(const Call* call, Place at) { return fetch_x(call, at); }
 
 INLINE void prepare(const Call* call, Offsets set, float* constants) {}
 
+#if DEPTH == 1 && (WIDTH == 1 || !POOLS_LANES)
+
 INLINE void accumulate(const Call* call, Place at, Inputs inputs, const Values* constants, Tally* state, float count) {
     const Values x = widen_x(inputs);
-#if POOLS_LANES && WIDTH > 1
-    const float maximum = fmax(state[MAXIMUM], pooled_max(at, x));
-#if DEVICE_IS_CPU
-    // There, one exponential takes as long as a vector of them.
-    if (maximum == state[MAXIMUM]) {
-        state[SUM] += pooled_sum(at, quick_exp(x - maximum));
-        return;
-    }
-#endif
-    state[SUM] = state[SUM] * quick_exp(state[MAXIMUM] - maximum) + pooled_sum(at, quick_exp(x - maximum));
-    state[MAXIMUM] = maximum;
-#else
     JOIN(Values, state, x, 1.0f);
-#endif
 }
+
+#else
+
+#define SEEKS_PEAK
+
+INLINE Tally peak_of(Place at, Inputs inputs) { return pooled_max(at, widen_x(inputs)); }
+
+INLINE void expect_peak(Tally peak, Tally* state) {
+#if DEVICE_IS_CPU && POOLS_LANES
+    // There, one exponential takes as long as a vector of them.
+    if (peak <= state[MAXIMUM]) return;
+#endif
+    peak = fmax(peak, state[MAXIMUM]);
+    state[SUM] *= quick_exp(state[MAXIMUM] - peak);
+    state[MAXIMUM] = peak;
+}
+
+INLINE void accumulate(const Call* call, Place at, Inputs inputs, const Values* constants, Tally* state, float count) {
+    state[SUM] += pooled_sum(at, quick_exp(widen_x(inputs) - state[MAXIMUM]));
+}
+
+#endif
 
 INLINE void merge(float* state, float count, const float* other, float other_count) {
     JOIN(float, state, other[MAXIMUM], other[SUM]);

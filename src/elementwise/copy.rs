@@ -7,13 +7,21 @@ use crate::tensor::Tensor;
 /// `to = alpha * from + beta * to`, bit for bit at alpha 1 and beta 0. Both have the same lengths and type.
 /// The operands are `from` and `to`; the scalars are alpha and beta.
 pub fn copy_plan(from: &Tensor, to: &Tensor, device: &Capabilities) -> Plan {
+    copy_plans(from, to, 1, device).swap_remove(0)
+}
+
+/// The same in up to `most` ways, likeliest winner first.
+pub fn copy_plans(from: &Tensor, to: &Tensor, most: usize, device: &Capabilities) -> Vec<Plan> {
     assert_eq!((from.lengths(), from.data_type()), (to.lengths(), to.data_type()));
     let copy = |file| Operation::new(Program::new(file)).wide_enough_for(to.data_type(), device);
     let (source, target) = (Location::operand(0), Location::operand(1));
     let transposition = copy("elementwise/transpose.cl").tensor("from", source, from).tensor("to", target, to);
-    transposition.blending().transpose(device).unwrap_or_else(|| {
-        copy("elementwise/copy.cl").tensor("to", target, to).tensor("from", source, from).blending().map(device)
-    })
+    let mut plans = transposition.blending().transpose(most, device);
+    if plans.is_empty() {
+        let plain = copy("elementwise/copy.cl").tensor("to", target, to).tensor("from", source, from);
+        plans.push(plain.blending().map(device));
+    }
+    plans
 }
 
 /// Multiplies operand 0 by beta, the second scalar. Beta 0 writes zeros without reading.

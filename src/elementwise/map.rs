@@ -45,7 +45,7 @@ impl Operation {
             Some(width) => {
                 let program = self.program(space, width, |operand| lanes(space, operand, width));
                 let straddles = (0..self.bindings.len()).any(|operand| lanes(space, operand, width) == Lanes::TwoRows);
-                let grain = if straddles { 1 << space.axes[0].length.trailing_zeros() } else { 1 };
+                let grain = if straddles { space.axes[0].length.isolate_lowest_one() } else { 1 };
                 (width, program.flag("RAGGED", !elements.is_multiple_of(width)).define("GRAIN", grain))
             }
             None => {

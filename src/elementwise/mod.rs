@@ -12,11 +12,12 @@ mod space;
 mod stencil;
 mod transpose;
 
-pub use copy::{copy_plan, fill_plan, scale_plan};
+pub use copy::{copy_plan, copy_plans, fill_plan, scale_plan};
 pub use operation::Operation;
 pub use pad::pad_plan;
 pub use problem::{Planner, alike, broadcast, check_float, check_output, conform, write_command, write_tensors};
 pub use reduce::Reduction;
+pub use stencil::Stencil;
 
 use crate::runtime::Capabilities;
 
@@ -31,7 +32,7 @@ const ITEMS_PER_UNIT: u64 = 1024;
 
 /// The largest power of two up to `wanted` that the device allows in a work-group.
 fn group_size(wanted: u64, device: &Capabilities) -> u64 {
-    1 << wanted.min(device.max_work_group).ilog2()
+    wanted.min(device.max_work_group).isolate_highest_one()
 }
 
 /// Powers of two from `widest` down to 2.

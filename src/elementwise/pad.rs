@@ -15,7 +15,7 @@ const NEAR: u64 = 64;
 /// There is no plan where a transposition would read better.
 pub fn pad_plan(from: &Tensor, to: &Tensor, device: &Capabilities) -> Option<Plan> {
     let (data_type, channels) = (to.data_type(), to.lengths()[CHANNEL]);
-    let width = 1 << (channels | (VECTOR_BYTES / data_type.size())).trailing_zeros();
+    let width = (channels | (VECTOR_BYTES / data_type.size())).isolate_lowest_one();
     if from.strides()[CHANNEL] > NEAR && channels > width {
         return None;
     }

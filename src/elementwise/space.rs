@@ -11,10 +11,18 @@ pub(super) struct Axis {
 }
 
 impl Axis {
-    /// An inner axis of `length`, which must divide this one's, and the outer one that counts such pieces.
+    /// An inner axis of `length`, and the outer one that counts whole pieces of it.
     pub fn split(&self, length: u64) -> [Self; 2] {
         let strides = self.strides.iter().map(|stride| stride * length).collect();
         [Self { length, ..self.clone() }, Self { length: self.length / length, strides }]
+    }
+
+    /// The kernel's `Axis`.
+    pub fn words(&self) -> Vec<u64> {
+        // Wide spaces divide by the length itself.
+        let [value, multiplier, shift] = bytemuck::cast(Divisor::new(self.length.min(Divisor::LIMIT - 1)));
+        let divisor: [u64; 2] = bytemuck::cast([value, multiplier, shift, 0_u32]);
+        [&divisor[..], &[self.length], &self.strides].concat()
     }
 }
 
@@ -89,12 +97,6 @@ impl Space {
 
     /// The kernel's `Space` argument.
     pub fn words(&self) -> Vec<u64> {
-        let words = |axis: &Axis| {
-            // Wide spaces divide by the length itself.
-            let [value, multiplier, shift] = bytemuck::cast(Divisor::new(axis.length.min(Divisor::LIMIT - 1)));
-            let divisor: [u64; 2] = bytemuck::cast([value, multiplier, shift, 0_u32]);
-            [&divisor[..], &[axis.length], &axis.strides].concat()
-        };
-        self.axes.iter().flat_map(words).collect()
+        self.axes.iter().flat_map(Axis::words).collect()
     }
 }

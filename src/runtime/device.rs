@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use cl3::platform::{self, cl_platform_id};
+use itertools::Itertools;
 use opencl3::device::{self, cl_device_id};
 use parking_lot::Mutex;
 
@@ -87,9 +88,9 @@ impl Capabilities {
 
 /// The passes in which local memory serves neighbouring work-items, each at one of these byte offsets.
 pub fn bank_passes(offsets: impl Iterator<Item = u64>) -> usize {
-    let mut words = Vec::from_iter(offsets.map(|offset| offset / 4));
-    words.dedup();
-    (0..BANKS).map(|bank| words.iter().filter(|&word| word % BANKS == bank).count()).fold(1, usize::max)
+    let mut passes = [0; BANKS as usize];
+    offsets.map(|offset| offset / 4).sorted_unstable().dedup().for_each(|word| passes[(word % BANKS) as usize] += 1);
+    passes.into_iter().fold(1, usize::max)
 }
 
 /// The time of activities that overlap, though not perfectly.

@@ -1,11 +1,14 @@
 use std::fmt;
 
-use crate::elementwise::{Planner, check_output, copy_plan, scale_plan, write_command};
+use crate::elementwise::{Planner, check_output, copy_plan, copy_plans, scale_plan, write_command};
 use crate::error::Result;
 use crate::require;
 use crate::runtime::{Capabilities, Location, Plan, Scalar};
 use crate::solver::{Access, Operand, Problem, Solver};
 use crate::tensor::{DataType, Dims, Tensor};
+
+/// For tuning to choose among.
+const MOST_PLANS: usize = 8;
 
 /// A tensor whose channels may come in blocks.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -84,13 +87,14 @@ impl Transform {
         [&self.x, &self.y]
     }
 
-    fn plan(&self, device: &Capabilities) -> Plan {
+    fn plans(&self, device: &Capabilities) -> Vec<Plan> {
         let (from, to) = (self.x.lengths(), self.y.lengths());
+        let copy = |x: &Tensor, y: &Tensor| copy_plans(x, y, MOST_PLANS, device);
         match (&self.x, &self.y) {
-            (Channels::Plain(x), y) if from[1] >= to[1] => copy_plan(&y.view_of(x), y.tensor(), device),
-            (x, Channels::Plain(y)) if from[1] == to[1] => copy_plan(x.tensor(), &x.view_of(y), device),
-            (Channels::Blocked(x), Channels::Blocked(y)) if x.lengths() == y.lengths() => copy_plan(x, y, device),
-            _ => self.staged(&from.max(to), device),
+            (Channels::Plain(x), y) if from[1] >= to[1] => copy(&y.view_of(x), y.tensor()),
+            (x, Channels::Plain(y)) if from[1] == to[1] => copy(x.tensor(), &x.view_of(y)),
+            (Channels::Blocked(x), Channels::Blocked(y)) if x.lengths() == y.lengths() => copy(x, y),
+            _ => vec![self.staged(&from.max(to), device)],
         }
     }
 
@@ -111,7 +115,7 @@ impl Transform {
 
 impl Problem for Transform {
     const SOLVERS: &'static [&'static dyn Solver<Self>] =
-        &[&Planner { id: 701, name: "Transform", plans: |problem: &Self, device| vec![problem.plan(device)] }];
+        &[&Planner { id: 701, name: "Transform", plans: Self::plans }];
 
     fn runs_in_place(&self, _operands: [usize; 2]) -> bool {
         true

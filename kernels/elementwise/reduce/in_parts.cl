@@ -2,6 +2,7 @@
 //
 // Where short rows lie end to end, several make one long row, and each of its cells starts a column. The columns of a
 // set count as more parts of it (FOLDED). They lie along FOLDED_AXIS, and the sets along the other of the first two.
+// Rows too few to make one more long row are left over, and `merge_parts` sees to their elements.
 
 // `partials` is [1 + STATE][set][its column][part], with the counts first. `results` is [CONSTANTS][column].
 #define PART_PARAMETERS CALL_PARAMETERS, Division division, BUFFER(partials), BUFFER(results)
@@ -22,6 +23,25 @@ INLINE Index by_sets(const Space* space, Index column) {
 INLINE void absorb(Summary* total, const float* state, float count) {
     merge(total->states[0], total->count, state, count);
     total->count += count;
+}
+
+#define EACH_LEFTOVER(row) NO_UNROLL for (uint row = member; FOLDED_AXIS == 1 && row < division.leftovers; row += team)
+
+INLINE Place leftover(const Call* call, Offsets set, uint row) {
+    const Space* space = call->space;
+    return (Place){advance(advance(set, space, 1, 2, row), space, RANK - 1, RANK, space->axis[RANK - 1].length), 0, 1};
+}
+
+INLINE void absorb_element(const Call* call, Place at, const float* constants, Summary* total) {
+    Values vectors[CONSTANTS];
+    EACH_CONSTANT(i) vectors[i] = constants[i];
+    Tallies tallies = no_tallies();
+    const Inputs inputs = fetch(call, at);
+    expect_peak(peak_of(at, inputs), tallies.state);
+    accumulate(call, at, inputs, vectors, tallies.state, 0);
+    Summary lanes;
+    summarise(tallies.state, 1, &lanes);
+    absorb(total, lanes.states[0], 1);
 }
 
 kernel GROUP_SIZE(GROUP) void reduce_parts(PART_PARAMETERS) {
@@ -50,19 +70,14 @@ kernel GROUP_SIZE(GROUP) void reduce_parts(PART_PARAMETERS) {
 #endif
 }
 
-// A team without a set merges another's, so as to reach the barriers.
-#if RAGGED
-#define OR_STAND_IN(set) (set < (Index)division.sets && sets_from(&space, division, set) > 0 ? set : 0)
-#else
-#define OR_STAND_IN(set) min(set, (Index)division.sets - 1)
-#endif
-
 kernel GROUP_SIZE(MERGE_GROUP) void merge_parts(PART_PARAMETERS) {
     local float board[(1 + STATE) * MERGE_GROUP];
     const Call call = CALL_VALUES;
     const uint team = 1 << division.merge_bits, member = get_local_id(0) & (team - 1);
     const uint columns = FOLDED ? space.axis[FOLDED_AXIS].length : 1, parts = columns * division.parts;
-    const Index wanted = get_global_id(0) >> division.merge_bits, set = OR_STAND_IN(wanted);
+    const Index wanted = get_global_id(0) >> division.merge_bits;
+    // A team without a set merges another's, so as to reach the barriers.
+    const Index set = wanted < (Index)division.sets && lanes_from(&space, division, wanted) > 0 ? wanted : 0;
     const Offsets origin = locate(&space, SET_AXES, set);
     float constants[CONSTANTS] = {0};
     prepare(&call, origin, constants);
@@ -73,13 +88,19 @@ kernel GROUP_SIZE(MERGE_GROUP) void merge_parts(PART_PARAMETERS) {
         EACH_STATE(i) state[i] = PARTIAL(1 + i, (ulong)set * parts + part);
         absorb(&total, state, PARTIAL(0, (ulong)set * parts + part));
     }
+    EACH_LEFTOVER(row) absorb_element(&call, leftover(&call, origin, row), constants, &total);
     merge_team(&total, 1, team, 1, board, MERGE_GROUP);
     if (member >= columns || wanted != set) return;
     finish(&call, origin, total.states[0], total.count, constants, member == 0);
-    for (uint own = member; own < columns * APPLIES; own += team) {
+#if APPLIES
+    Values vectors[CONSTANTS];
+    EACH_CONSTANT(i) vectors[i] = constants[i];
+    EACH_LEFTOVER(row) apply(&call, leftover(&call, origin, row), fetch(&call, leftover(&call, origin, row)), vectors);
+    for (uint own = member; own < columns; own += team) {
         const Index column = FOLDED_AXIS == 0 ? set * columns + own : own * (Index)division.sets + set;
         EACH_CONSTANT(i) OPEN(float, results)[i * division.columns + column] = constants[i];
     }
+#endif
 }
 
 #if APPLIES
@@ -94,9 +115,6 @@ kernel GROUP_SIZE(GROUP) void apply_parts(PART_PARAMETERS) {
         const Lanes each = {IN_COLUMNS ? LOAD_STORED(f32, WIDTH, results) : (Values)*results};
         EACH_SET(set) progress.constants[set][i] = each.lane[set];
     }
-    progress.after_batch = share.first;
-    do progress.after_batch += share.batch_step;
-    while (progress.after_batch < share.end);
-    apply_all(&call, share, &progress, false, 0);
+    apply_afresh(&call, share, &progress);
 }
 #endif

@@ -5,6 +5,11 @@
 #define EACH_CONSTANT(i) UNROLL for (int i = 0; i < CONSTANTS; i++)
 #define EACH_TURN(turn) UNROLL for (int turn = 0; turn < DEPTH; turn++)
 
+#ifndef SEEKS_PEAK
+INLINE Tally peak_of(Place at, Inputs inputs) { return 0; }
+INLINE void expect_peak(Tally peak, Tally* state) {}
+#endif
+
 typedef struct {
     float constants[SETS_PER_ITEM][CONSTANTS];
     Summary own;
@@ -12,9 +17,6 @@ typedef struct {
     Inputs inputs[DEPTH];
     Index after_batch;
 } Progress;
-
-INLINE Place whole(Place at) { return (Place){at.first, 0, WIDTH}; }
-INLINE bool is_whole(Place at) { return at.lanes == WIDTH && at.skipped == 0; }
 
 // DEPTH visits, of which the first few are known to exist.
 typedef struct {
@@ -45,10 +47,8 @@ INLINE Place visited(const Call* call, Share share, Batch batch, int turn) {
 // All loads are in flight before the first is used.
 INLINE void fetch_batch(const Call* call, Share share, Batch batch, Inputs* inputs) {
     EACH_VISIT(turn) {
-        Place at = whole(visited(call, share, batch, turn));
-#if RAGGED
-        at.lanes = share.lanes;
-#endif
+        Place at = visited(call, share, batch, turn);
+        if (MASKED) at = whole(at);
         if (ENDS_IN_VECTOR) at.lanes = min(share.span - at.first.offset[0], (Index)WIDTH);
         inputs[turn] = fetch(call, at);
     }
@@ -90,12 +90,28 @@ typedef struct {
     float count;
 } Tallies;
 
+INLINE Tallies no_tallies(void) {
+    const float start[STATE] = START;
+    Tallies tallies = {.count = 0};
+    EACH_STATE(i) tallies.state[i] = start[i];
+    return tallies;
+}
+
+// The spare lanes of a RAGGED vector are tallied like sets, and dropped at the end.
+INLINE bool is_unmasked(Place at) { return !MASKED || is_whole(at); }
+
 INLINE void tally_batch(const Call* call, Share share, Batch batch, const Values* constants, Inputs* inputs, Tallies* tallies,
                         local Inputs* shelves) {
     fetch_batch(call, share, batch, inputs);
+    Tally peak = -INFINITY;
     EACH_VISIT(turn) {
         const Place at = visited(call, share, batch, turn);
-        if (is_whole(at)) accumulate(call, whole(at), inputs[turn], constants, tallies->state, tallies->count);
+        peak = fmax(peak, is_unmasked(at) ? peak_of(whole(at), inputs[turn]) : peak_of(at, inputs[turn]));
+    }
+    expect_peak(peak, tallies->state);
+    EACH_VISIT(turn) {
+        const Place at = visited(call, share, batch, turn);
+        if (is_unmasked(at)) accumulate(call, whole(at), inputs[turn], constants, tallies->state, tallies->count);
         else if (at.lanes > 0) accumulate(call, at, inputs[turn], constants, tallies->state, tallies->count);
         tallies->count += pooled_count(at);
         if (is_shelved(share, batch.first)) shelves[shelf_index(share, batch.first, turn)] = inputs[turn];
@@ -106,10 +122,7 @@ INLINE void condense(const Call* call, Share share, Progress* progress, local In
     Values constants[CONSTANTS];
     EACH_SET(set) prepare(call, set_origin(call, share, set), progress->constants[set]);
     spread(progress, constants);
-    const float start[STATE] = START;
-    Tallies tallies = {.count = 0};
-    EACH_STATE(i) tallies.state[i] = start[i];
-
+    Tallies tallies = no_tallies();
 #if IN_ONE_BATCH
     if (share.first < share.end) tally_batch(call, share, only_batch(share), constants, progress->inputs, &tallies, shelves);
 #else
@@ -123,34 +136,41 @@ INLINE void condense(const Call* call, Share share, Progress* progress, local In
 }
 
 #if APPLIES
-INLINE void apply_batch(const Call* call, Share share, Batch batch, const Values* constants, Inputs* inputs, bool holds_inputs,
-                        local Inputs* shelves) {
-    if (!holds_inputs && is_shelved(share, batch.first)) {
-        EACH_TURN(turn) inputs[turn] = shelves[shelf_index(share, batch.first, turn)];
-    } else if (!holds_inputs) {
-        fetch_batch(call, share, batch, inputs);
-    }
+INLINE void apply_batch(const Call* call, Share share, Batch batch, const Values* constants, const Inputs* inputs) {
     EACH_VISIT(turn) {
         const Place at = visited(call, share, batch, turn);
-#if RAGGED
-        apply(call, (Place){at.first, 0, share.lanes}, inputs[turn], constants);
-#else
         if (at.lanes > 0) apply(call, at, inputs[turn], constants);
-#endif
     }
 }
 
-// Walks backwards, because what was read last is the likeliest to be at hand.
-INLINE void apply_all(const Call* call, Share share, Progress* progress, bool holds_inputs, local Inputs* shelves) {
+INLINE void recall_batch(const Call* call, Share share, Batch batch, Inputs* inputs, local Inputs* shelves) {
+    if (is_shelved(share, batch.first)) EACH_TURN(turn) inputs[turn] = shelves[shelf_index(share, batch.first, turn)];
+    else fetch_batch(call, share, batch, inputs);
+}
+
+// Follows `condense`. It walks backwards, because what was read last is the likeliest to be at hand.
+INLINE void apply_all(const Call* call, Share share, Progress* progress, local Inputs* shelves) {
     Values constants[CONSTANTS];
     spread(progress, constants);
 #if IN_ONE_BATCH
-    if (share.first < share.end) apply_batch(call, share, only_batch(share), constants, progress->inputs, true, shelves);
+    if (share.first < share.end) apply_batch(call, share, only_batch(share), constants, progress->inputs);
 #else
-    NO_UNROLL for (Index visit = progress->after_batch; visit > share.first; holds_inputs = false) {
+    NO_UNROLL for (Index visit = progress->after_batch; visit > share.first;) {
+        const bool is_held = visit == progress->after_batch;
         visit -= share.batch_step;
-        WITH_BATCH(visit, apply_batch(call, share, batch, constants, progress->inputs, holds_inputs, shelves))
+        WITH_BATCH(visit, if (!is_held) recall_batch(call, share, batch, progress->inputs, shelves);
+                   apply_batch(call, share, batch, constants, progress->inputs))
     }
 #endif
+}
+
+// For a share of which nothing is at hand.
+INLINE void apply_afresh(const Call* call, Share share, Progress* progress) {
+    Values constants[CONSTANTS];
+    spread(progress, constants);
+    NO_UNROLL for (Index visit = share.first; visit < share.end; visit += share.batch_step) {
+        WITH_BATCH(visit, fetch_batch(call, share, batch, progress->inputs);
+                   apply_batch(call, share, batch, constants, progress->inputs))
+    }
 }
 #endif

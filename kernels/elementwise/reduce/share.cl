@@ -37,7 +37,9 @@ typedef struct {
     // The base-2 logarithms of a team's size, and of the size of a team in `merge_parts`.
     uint team_bits, merge_bits;
     // With STAGED, the sets that a team of one takes one after another.
-    ulong staged_rounds;
+    uint staged_rounds;
+    // With FOLDED, the rows that follow the last long one.
+    uint leftovers;
 } Division;
 
 typedef struct {
@@ -47,18 +49,15 @@ typedef struct {
     Index first, end, batch_step, row_length, span;
     uint team, team_bits, team_step, part;
     bool leads;
-#if RAGGED
-    // Those that hold a set.
+    // Those of a vector that hold data.
     uint lanes;
-#endif
 } Share;
 
-#if RAGGED
-// The sets from this one to the end of its row.
-INLINE Index sets_from(const Space* space, Division division, Index set) {
-    return sub_sat((Index)division.row_length, take_coordinate(&set, &space->axis[0]));
+// Those of a vector that starts at this set.
+INLINE uint lanes_from(const Space* space, Division division, Index set) {
+    if (!RAGGED) return WIDTH;
+    return min(sub_sat((Index)division.row_length, take_coordinate(&set, &space->axis[0])), (Index)WIDTH);
 }
-#endif
 
 INLINE Share share_of(const Call* call, Division division, Index group) {
     if (IN_ONE_BATCH) division.team_bits = FIXED_TEAM_BITS;
@@ -83,16 +82,12 @@ INLINE Share share_of(const Call* call, Division division, Index group) {
     share.team_step = IN_COLUMNS ? teams : 1;
     share.part = part;
     share.leads = has_set && member == 0;
-#if RAGGED
-    share.lanes = min(sets_from(call->space, division, share.set), (Index)WIDTH);
-#endif
+    share.lanes = lanes_from(call->space, division, share.set);
     return share;
 }
 
 INLINE Offsets set_origin(const Call* call, Share share, int set) {
-#if RAGGED
-    set = min((uint)set, share.lanes - 1);
-#endif
+    if (RAGGED) set = min((uint)set, share.lanes - 1);
     if (!FOLDED) return advance(share.origin, call->space, 0, 1, set);
     Index outer = share.set + set, inner = take_coordinate(&outer, &call->space->axis[0]);
     return locate(call->space, SET_AXES, FOLDED_AXIS == 0 ? outer : inner);
@@ -107,7 +102,7 @@ INLINE Place place_of(const Call* call, Share share, Index visit) {
     Index lanes = min(end - min(position, end), (Index)WIDTH);
     Place at = {advance(row, call->space, 0, 1, (lanes ? position : 0) - head), 0, lanes, position ? 0 : head};
 #else
-    Place at = {advance(share.origin, call->space, MEMBER_AXES, visit * (WIDTH / SETS_PER_ITEM)), 0, WIDTH};
+    Place at = {advance(share.origin, call->space, MEMBER_AXES, visit * (WIDTH / SETS_PER_ITEM)), 0, share.lanes};
 #endif
     return at;
 }

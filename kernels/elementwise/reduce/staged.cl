@@ -52,8 +52,8 @@ kernel GROUP_SIZE(GROUP) void reduce_staged(CALL_PARAMETERS, Division division) 
         const Share share = share_of(&call, division, round);
         Progress progress = {{{0}}};
         find_constants(&call, share, &progress, board, 0);
-        if (beta == 0) apply_all(&overwriting, share, &progress, true, 0);
-        else apply_all(&call, share, &progress, true, 0);
+        if (beta == 0) apply_all(&overwriting, share, &progress, 0);
+        else apply_all(&call, share, &progress, 0);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     OPERANDS(COPY_OUT)

@@ -6,36 +6,40 @@ use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES};
 use crate::runtime::{CACHE_PER_UNIT, SECTOR_BYTES};
 
 /// Bytes of loads that a GPU's compute unit needs in flight to get its share of the bandwidth.
-const IN_FLIGHT_PER_UNIT: f64 = 25e3;
+const IN_FLIGHT_PER_UNIT: f64 = 17.5e3;
 
 /// One compute unit can take this many shares of the bandwidth before its arithmetic falls behind.
-const MOST_SHARES: f64 = 1.6;
+const MOST_SHARES: f64 = 1.87;
 
 /// One work-group merges all that the parts of a set hand in.
 const SECONDS_PER_PARTIAL: f64 = 0.5e-9;
+
+/// Parts that meet keep in step, so nothing hides the first and the last of their waits.
+const MEETING_SECONDS: f64 = 4e-6;
 
 impl Walk<'_> {
     pub(super) fn streaming_seconds(&self, teams: Teams) -> f64 {
         let (device, units, bytes) = (self.device, self.device.compute_units as f64, self.operation.bytes());
         let visit_bytes = (self.reduction.inputs * self.vector_bytes()) as f64;
         if self.is_staged {
-            return (0.96 + 0.35 / visit_bytes) * bytes / device.bandwidth();
+            return (0.92 + 0.34 / visit_bytes) * bytes / device.bandwidth();
         }
         let input_bytes = (self.sets / self.sets_per_item() * self.visits) as f64 * visit_bytes;
         let groups = (self.blocks(teams) * teams.parts) as f64;
         // With no second pass, a work-item needs half the registers, but no stores help its loads to keep memory busy.
         let (items, wanted_in_flight) = match self.reduction.applies {
             true => (ITEMS_PER_UNIT, IN_FLIGHT_PER_UNIT),
-            false => (2 * ITEMS_PER_UNIT, 1.37 * IN_FLIGHT_PER_UNIT),
+            false => (2 * ITEMS_PER_UNIT, 1.91 * IN_FLIGHT_PER_UNIT),
         };
         let resident_groups = groups.min(units * (items / teams.group) as f64);
         let (run, depth) = (self.visits as f64 / (teams.parts * teams.team) as f64, self.depth(teams) as f64);
 
         // The second pass finds some of its inputs on the compute unit, and some in the cache at a fraction of the cost.
-        let held = if self.is_in_parts(teams) { 0.0 } else { ((1 + teams.shelves) as f64 * depth / run).min(1.0) };
-        let reuse_distance = if self.is_in_parts(teams) { bytes } else { bytes * resident_groups / groups };
+        let in_passes = self.is_in_parts(teams) && !teams.together;
+        let held = if in_passes { 0.0 } else { ((1 + teams.shelves) as f64 * depth / run).min(1.0) };
+        let reuse_distance = if in_passes { bytes } else { bytes * resident_groups / groups };
         let cached = (units * CACHE_PER_UNIT / reuse_distance).min(1.0);
-        let read_again = if self.reduction.applies { (1.0 - held) * (1.0 - 0.88 * cached) } else { 0.0 };
+        let read_again = if self.reduction.applies { (1.0 - held) * (1.0 - 0.8 * cached) } else { 0.0 };
         let seconds = (bytes + read_again * input_bytes) / device.bandwidth();
         if device.is_cpu {
             return seconds;
@@ -46,40 +50,43 @@ impl Walk<'_> {
         let busy = (in_flight / (units * wanted_in_flight)).min(MOST_SHARES * evenness).min(1.0);
         seconds / busy * (1.0 + self.item_overhead(teams) / run + self.access_overhead(teams, run > depth))
             + SECONDS_PER_PARTIAL * self.partials(teams) as f64
+            + if teams.together { MEETING_SECONDS } else { 0.0 }
     }
 
     /// What a work-item spends once, in visits.
     fn item_overhead(&self, teams: Teams) -> f64 {
-        let starting = if self.masked_row.is_some() { 0.63 } else { 0.0 };
+        let starting = if self.masked_row.is_some() { 0.62 } else { 0.0 };
         // Memory idles while a team merges, unless other work-groups share its compute unit.
-        let merges = (self.sets_per_item() as f64).powf(1.1) * f64::from(teams.team.ilog2());
-        let merging = 0.043 * self.reduction.state as f64 * merges * (teams.group as f64 / 256.0).powf(0.62);
+        let merges = (self.sets_per_item() as f64).powf(1.34) * f64::from(teams.team.ilog2());
+        let merging = 0.028 * self.reduction.state as f64 * merges * (teams.group as f64 / 256.0).powf(0.88);
         // Each column's state is written and read once, and its constants are fetched one by one.
-        let folding = self.folded_axis.map_or(0.0, |_| 0.05 + 0.59 / teams.team as f64);
-        starting + merging + folding
+        let folding = self.folded_axis.map_or(0.0, |_| 0.053 + 0.64 / teams.team as f64);
+        // The parts of a set wait for each other's summaries.
+        let waiting = if teams.together { 0.13 * self.width as f64 + 0.026 * teams.parts as f64 } else { 0.0 };
+        starting + merging + folding + waiting
     }
 
     /// What every visit loses, as a share of its time.
     fn access_overhead(&self, teams: Teams, has_batches: bool) -> f64 {
         let stretch = self.vector_bytes() * if self.in_columns { teams.group / teams.team } else { teams.team };
-        let scattering = 13.0 / stretch as f64;
+        let scattering = if self.in_columns { 9.1 } else { 5.5 } / stretch as f64;
         let ends = self.masked_row.map_or(0.0, |vectors| self.width as f64 / vectors as f64);
         let narrowness = f64::from((VECTOR_BYTES / self.vector_bytes()).ilog2());
         if !self.reduction.applies {
-            return scattering + 0.45 * ends + 0.06 * narrowness;
+            return scattering + 0.37 * ends + 0.062 * narrowness;
         }
         // Stretches that start anywhere write parts of sectors, and the ends of masked rows go an element at a time.
         let tears = self.in_columns && self.aligned_bytes(self.space.axes[self.inner_rank].strides[0]) < SECTOR_BYTES;
-        let tearing = if tears { 12.0 / stretch as f64 } else { 0.0 };
-        let raggedness = 0.35 * self.width as f64 * ends;
+        let tearing = if tears { 5.6 / stretch as f64 + 0.00061 * self.run(teams) as f64 } else { 0.0 };
+        let raggedness = 0.13 * self.width as f64 * ends;
         // Narrow visits take more registers, which large groups lack. They take more instructions too, unless they are held.
         let inputs = self.reduction.inputs as f64;
-        let crowding = 0.057 * narrowness * (teams.group as f64 / 256.0).log2().max(0.0);
+        let crowding = 0.068 * narrowness * (teams.group as f64 / 256.0).log2().max(0.0);
         let visiting = match self.only_batch(teams) {
-            Some(runs) => 0.00375 * *runs.end() as f64 * inputs,
-            None => 0.17 * narrowness / inputs,
+            Some(runs) => 0.0011 * *runs.end() as f64 * inputs,
+            None => 0.1 * narrowness / inputs,
         };
-        let reloading = if has_batches { 0.073 + 0.014 * teams.shelves as f64 } else { 0.0 };
+        let reloading = if has_batches { 0.028 + 0.0091 * teams.shelves as f64 } else { 0.0 };
         scattering + tearing + raggedness / inputs + crowding + visiting + reloading
     }
 }

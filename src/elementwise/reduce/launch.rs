@@ -2,14 +2,20 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::teams::Teams;
-use super::{STAGED_BYTES, Walk};
+use super::Walk;
+use super::teams::{MOST_PARTS_TOGETHER, Teams};
 use crate::elementwise::operation::Lanes;
 use crate::elementwise::{CPU_WIDTH, ITEMS_PER_UNIT, VECTOR_BYTES, group_size};
-use crate::runtime::{Divisor, Launch, Plan, Program, UNIT_REGISTERS};
+use crate::runtime::{Divisor, Launch, Location, Plan, Program, UNIT_REGISTERS};
 
 /// A usual work-group would wait for memory many times over to merge more.
 const MANY_PARTIALS: u64 = 2048;
+
+/// How often a part looks whether the others have arrived. Each look takes about a microsecond.
+const PATIENCE: u64 = 256;
+
+/// Parts that meet start on a multiple of this many vectors, so that they share no cache line.
+const PART_ALIGNMENT: u64 = 32;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -26,7 +32,8 @@ struct Division {
     parts: u32,
     team_bits: u32,
     merge_bits: u32,
-    staged_rounds: u64,
+    staged_rounds: u32,
+    leftovers: u32,
 }
 
 impl Walk<'_> {
@@ -57,12 +64,15 @@ impl Walk<'_> {
             .flag("FOLDED", self.folded_axis.is_some())
             .define("FOLDED_AXIS", self.folded_axis.unwrap_or(0))
             .flag("STAGED", self.is_staged)
-            .define("STAGED_CHUNKS", STAGED_BYTES / VECTOR_BYTES)
+            .define("STAGED_CHUNKS", if self.is_staged { self.staged_bytes() / VECTOR_BYTES } else { 0 })
             .flag("IN_ONE_BATCH", self.is_one_batch(teams))
             .define("LEAST_RUN", self.only_batch(teams).map_or(1, |runs| *runs.start()))
             .define("FIXED_TEAM_BITS", if self.is_one_batch(teams) { teams.team.ilog2() } else { 0 })
             .within_registers(most_registers)
             .flag("IN_PARTS", self.is_in_parts(teams))
+            .flag("TOGETHER", teams.together)
+            .define("MOST_PARTS", MOST_PARTS_TOGETHER)
+            .define("PATIENCE", PATIENCE)
             .define("INNER_RANK", self.inner_rank)
             .define("DEPTH", self.depth(teams))
             .define("SHELVES", teams.shelves)
@@ -100,9 +110,13 @@ impl Walk<'_> {
     fn division(&self, teams: Teams, parts: u64) -> Division {
         let batch = self.depth(teams) * teams.team;
         let part = self.visits.div_ceil(parts);
-        // On a GPU, parts take batches in turn, so that all of them together move through memory in order.
-        let [part_step, part_span, batch_step] =
-            if self.device.is_cpu { [part, part, batch] } else { [batch, self.visits, parts * batch] };
+        let aligned_part = part.next_multiple_of(PART_ALIGNMENT);
+        let [part_step, part_span, batch_step] = match () {
+            _ if self.device.is_cpu => [part, part, batch],
+            _ if teams.together => [aligned_part, aligned_part, batch],
+            // Parts take batches in turn, so that all of them move through memory in order.
+            _ => [batch, self.visits, parts * batch],
+        };
         Division {
             sets: self.sets / self.columns_per_set(),
             columns: self.sets,
@@ -117,12 +131,13 @@ impl Walk<'_> {
             parts: parts as u32,
             team_bits: teams.team.ilog2(),
             merge_bits: self.merge_team(teams).ilog2(),
-            staged_rounds: self.staged_rounds(),
+            staged_rounds: self.staged_rounds() as u32,
+            leftovers: self.leftovers as u32,
         }
     }
 
     pub(super) fn plan(&self, teams: Teams) -> Plan {
-        let Teams { group, team, parts, shelves } = teams;
+        let Teams { group, team, parts, shelves, together } = teams;
         let (program, blocks) = (self.program(teams), self.blocks(teams));
         let mut space = self.space.clone();
         let row = &mut space.axes[0].length;
@@ -134,13 +149,18 @@ impl Walk<'_> {
 
         let suffix = match () {
             _ if self.folded_axis.is_some() => "-folded",
+            _ if together => "-together",
             _ if shelves > 0 => "-shelved",
             _ if self.is_staged => "-staged",
             _ if self.is_narrowed => "-narrowed",
             _ => "",
         };
         let mut plan = Plan::new(format!("group{group}-team{team}-parts{parts}{suffix}"));
-        if !self.is_in_parts(teams) {
+        if together {
+            let partials = plan.reserve(4 * self.sets * (1 + self.reduction.state) * parts);
+            let launch = launch("reduce_together", self.sets * parts, group, parts);
+            plan.launches.push(launch.buffer(partials).buffer(Location::COUNTERS));
+        } else if !self.is_in_parts(teams) {
             let kernel = if self.is_staged { "reduce_staged" } else { "reduce_whole" };
             plan.launches.push(launch(kernel, blocks, group, 1));
         } else {

@@ -16,6 +16,9 @@ const LONGEST_FOLDED_ROW: u64 = 1024;
 /// Up to this many elements, a CPU does better to gather a set into each lane than to merge the lanes of one.
 const SHORT_SET: u64 = 32;
 
+/// From this many vectors on, a row gains by masking even where half vectors would fit it.
+const LONG_ROW: u64 = 1024;
+
 /// What a work-group reads of each row, where long columns are cut into parts.
 const STRETCH_BYTES: u64 = 256;
 
@@ -24,9 +27,6 @@ const MOST_FOLDED_COLUMNS: u64 = 4096;
 
 /// What a GPU's register holds.
 const WORD_BYTES: u64 = 4;
-
-/// A work-item's share of each staged tensor.
-const STAGED_BYTES: u64 = 64;
 
 /// What the mechanism must know about a kernel file.
 #[derive(Clone, Copy, Debug)]
@@ -65,6 +65,8 @@ struct Walk<'a> {
     masked_row: Option<u64>,
     /// The leading axis whose cells each start a column of the same set. Columns count as sets until they are merged.
     folded_axis: Option<usize>,
+    /// The rows that follow the last folded one.
+    leftovers: u64,
     /// Whether the sets are worked on in local memory.
     is_staged: bool,
     /// Whether vectors are narrower than they could be.
@@ -99,7 +101,7 @@ impl Operation {
 fn gpu_vectors(space: &Space, element_bytes: u64, can_mask: bool) -> (u64, Option<u64>) {
     let (row, widest) = (space.axes[0].length, VECTOR_BYTES / element_bytes);
     let aligned = widths(widest).find(|&width| space.has_vectors_along(0, 0, width)).unwrap_or(1);
-    let gains = 2 * aligned < widest && row >= 2 * widest;
+    let gains = 2 * aligned < widest && row >= 2 * widest || aligned < widest && row >= LONG_ROW * widest;
     if can_mask && gains { (widest, Some((row + widest - aligned).div_ceil(widest))) } else { (aligned, None) }
 }
 
@@ -150,6 +152,7 @@ impl<'a> Walk<'a> {
             width,
             masked_row,
             folded_axis: None,
+            leftovers: 0,
             is_staged: false,
             is_narrowed: false,
             sets,
@@ -175,18 +178,19 @@ impl<'a> Walk<'a> {
         let can_fold = self.in_columns && full == self.reduction.inputs + u64::from(self.reduction.applies);
 
         let filling = |bytes: u64| (bytes / self.aligned_row_bytes()).max(1);
-        let affordable = 1 << (MOST_FOLDED_COLUMNS / sets.length).max(filling(VECTOR_BYTES)).ilog2();
-        let count = filling(STRETCH_BYTES).min(affordable).min(1 << rows.length.trailing_zeros());
+        let affordable = (MOST_FOLDED_COLUMNS / sets.length).max(filling(VECTOR_BYTES)).isolate_highest_one();
+        let count = filling(STRETCH_BYTES).min(affordable).min(rows.length.isolate_highest_one());
         let [beside, below] = rows.split(count);
-        self.folded([sets, &beside, &below], 1).filter(|_| can_fold && count > 1)
+        let folded = self.folded([sets, &beside, &below], 1).filter(|_| can_fold && count > 1)?;
+        Some(Self { leftovers: rows.length % count, ..folded })
     }
 
-    /// Down the last of `axes`, if the first two make rows of whole vectors.
+    /// Down the last of `axes`, with the first two as one row.
     fn folded(&self, axes: [&Axis; 3], folded_axis: usize) -> Option<Self> {
         let widest = VECTOR_BYTES / self.operation.element_bytes();
         let (columns, rows) = (axes[0].length * axes[1].length, axes[2]);
-        let width = 1 << (columns | rows.strides[0] | widest).trailing_zeros();
-        (2 * width >= widest && !self.device.is_cpu).then(|| Self {
+        let width = (columns | rows.strides[0] | widest).isolate_lowest_one();
+        (!self.device.is_cpu).then(|| Self {
             space: Space { axes: axes.map(Axis::clone).into() },
             inner_rank: 2,
             in_columns: true,
@@ -219,7 +223,7 @@ impl<'a> Walk<'a> {
         // A group's stretch must start on a whole chunk.
         let Teams { group, team, .. } = staged.staged_teams();
         let fits = group / team * self.aligned_row_bytes() >= VECTOR_BYTES
-            && (inputs + 2) * group * STAGED_BYTES <= self.device.local_bytes;
+            && (inputs + 2) * group * staged.staged_bytes() <= self.device.local_bytes;
         (has_use && lie_end_to_end && can_stage && fits).then_some(staged)
     }
 

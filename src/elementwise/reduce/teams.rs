@@ -2,8 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::{STAGED_BYTES, STRETCH_BYTES, WORD_BYTES, Walk};
+use super::{STRETCH_BYTES, WORD_BYTES, Walk};
 use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES, group_size};
+use crate::runtime::COUNTERS;
 
 /// The most that a work-item adds up one after another. Rounding errors grow with it.
 const LONGEST_RUN: u64 = 256;
@@ -12,10 +13,16 @@ const LONGEST_RUN: u64 = 256;
 const BATCH_BYTES: u64 = 64;
 
 /// How many narrow visits may wait in a work-item's registers from one pass to the next. Each takes a program.
-const HELD_VISITS: [u64; 10] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32];
+const HELD_VISITS: [u64; 12] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 40, 48];
+
+/// What a work-item may take of each staged tensor: the usual, and the most.
+const STAGED_BYTES: [u64; 2] = [64, 96];
 
 /// More would take the first-level cache that loads in flight need.
 const SHELVES: u64 = 2;
+
+/// Each takes a bit of a counter, beside two counts of five bits.
+pub const MOST_PARTS_TOGETHER: u64 = 32 - 2 * 5;
 
 /// How work-items share the sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,6 +33,15 @@ pub struct Teams {
     pub parts: u64,
     /// The batches that each work-item keeps in local memory between the passes.
     pub shelves: u64,
+    /// Whether the parts of a set meet within one launch.
+    pub together: bool,
+}
+
+impl Teams {
+    /// Each team takes a whole set.
+    fn whole(group: u64, team: u64) -> Self {
+        Self { group, team, parts: 1, shelves: 0, together: false }
+    }
 }
 
 impl Walk<'_> {
@@ -62,7 +78,7 @@ impl Walk<'_> {
         let (shorter, longer) = HELD_VISITS.split_at(HELD_VISITS.partition_point(|&it| it < self.run(teams)));
         let runs = shorter.last().map_or(1, |it| it + 1)..=*longer.first()?;
         // Large groups have few registers for each work-item.
-        let fits = teams.group <= 256 || runs.end() * self.reduction.inputs <= 32;
+        let fits = runs.end() * if teams.group <= 256 { 1 } else { self.reduction.inputs } <= 32;
         (self.is_staged || is_narrow && fits).then_some(runs)
     }
 
@@ -80,16 +96,26 @@ impl Walk<'_> {
 
     /// The shortest sets fill a work-item's share of local memory only if it takes several.
     pub(super) fn staged_rounds(&self) -> u64 {
-        if self.is_staged { (STAGED_BYTES / (self.visits * self.vector_bytes())).max(1) } else { 1 }
+        if self.is_staged { (self.staged_bytes() / (self.visits * self.vector_bytes())).max(1) } else { 1 }
+    }
+
+    fn staged_team(&self, share_bytes: u64) -> u64 {
+        (self.visits * self.vector_bytes()).div_ceil(share_bytes).next_power_of_two()
+    }
+
+    /// A work-item's share of each staged tensor. With one 16-bit input, a smaller team is worth fewer work-groups.
+    pub(super) fn staged_bytes(&self) -> u64 {
+        let [usual, long] = STAGED_BYTES;
+        let is_short_of_time = self.reduction.inputs * self.vector_bytes() < WORD_BYTES;
+        if is_short_of_time && self.staged_team(long) < self.staged_team(usual) { long } else { usual }
     }
 
     pub(super) fn staged_teams(&self) -> Teams {
-        let team = (self.visits * self.vector_bytes()).div_ceil(STAGED_BYTES).next_power_of_two();
-        Teams { group: group_size(128, self.device), team, parts: 1, shelves: 0 }
+        Teams::whole(group_size(128, self.device), self.staged_team(self.staged_bytes()))
     }
 
     fn cpu_teams(&self) -> Teams {
-        Teams { group: 1, team: 1, parts: self.visits.div_ceil(LONGEST_RUN), shelves: 0 }
+        Teams { parts: self.visits.div_ceil(LONGEST_RUN), ..Teams::whole(1, 1) }
     }
 
     fn gpu_teams(&self) -> Vec<Teams> {
@@ -107,12 +133,12 @@ impl Walk<'_> {
             for run in [1, 2, 4, 8, 16, 32, 64] {
                 for most in [largest, largest / 2, largest / 4] {
                     let team = team_for(run, most / teams);
-                    choices.push(Teams { group: (team * teams).clamp(usual, largest), team, parts: 1, shelves: 0 });
+                    choices.push(Teams::whole((team * teams).clamp(usual, largest), team));
                 }
             }
         }
         let team = team_for(self.deepest(), usual / teams_over(STRETCH_BYTES));
-        let whole = Teams { group: usual, team, parts: 1, shelves: 0 };
+        let whole = Teams::whole(usual, team);
         for waves in [1, 2, 4] {
             let groups = waves * self.device.compute_units * ITEMS_PER_UNIT / usual;
             let parts = (groups / self.blocks(whole)).min(self.visits / (team * self.deepest()));
@@ -123,7 +149,19 @@ impl Walk<'_> {
         choices.dedup();
         let shelving = choices.iter().filter(|&&teams| self.can_shelve(teams));
         choices.extend(Vec::from_iter(shelving.map(|&teams| Teams { shelves: SHELVES, ..teams })));
+        choices.extend([128, 256, 512].into_iter().filter_map(|group| self.teams_together(group)));
         choices
+    }
+
+    /// As many parts as it takes to keep a set on the chip, or as there can be.
+    fn teams_together(&self, group: u64) -> Option<Teams> {
+        let held = self.deepest() * (1 + SHELVES);
+        let parts = self.visits.div_ceil(group * held).min(MOST_PARTS_TOGETHER).min(self.device.compute_units);
+        let teams = Teams { parts, shelves: SHELVES, together: true, ..Teams::whole(group, group) };
+        let can_meet = self.device.nvidia == Some((9, 0)) && self.sets <= COUNTERS;
+        let has_use = parts > 1 && !self.in_columns && self.vector_bytes() == VECTOR_BYTES && self.reduction.applies;
+        // Long parts end far apart, and keep each other waiting.
+        (can_meet && has_use && self.run(teams) <= 4 * held).then_some(teams)
     }
 
     fn can_shelve(&self, teams: Teams) -> bool {

@@ -7,7 +7,7 @@ use MIOpen::verify::{Data, Trial};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::{any_lengths, any_pick, check, check_in_place, floats, gpu, plain_gpu};
+use super::{any_lengths, any_pick, check, check_in_place, check_together, floats, gpu, plain_gpu};
 use crate::common::*;
 
 fn scalars([alpha, beta]: [f64; 2]) -> [f64; 9] {
@@ -60,7 +60,8 @@ fn rows_that_straddle_vectors() {
         ([37, 8, 7, 7], Layout::ChannelsFirst, DataType::F16, true),
         ([1100, 4, 1, 3], Layout::ChannelsFirst, DataType::F32, true),
         ([8, 58, 14, 14], Layout::ChannelsLast, DataType::F16, true),
-        ([4, 3, 9, 7], Layout::ChannelsLast, DataType::F32, true),
+        ([5, 3, 9, 7], Layout::ChannelsLast, DataType::F32, true),
+        ([3, 17, 7, 7], Layout::ChannelsLast, DataType::F16, true),
     ] {
         let x = layout.tensor(data_type, &lengths);
         for pass in [Pass::Training { running: true, saved: true }, Pass::Backward { dy: x.clone(), saved: true }] {
@@ -72,6 +73,13 @@ fn rows_that_straddle_vectors() {
             check_plan(&Trial::new(problem, &scalars([1.5, -0.25]), Data::Uniform, 2), chosen);
         }
     }
+}
+
+#[test]
+fn parts_that_meet_update_the_running_statistics_once() {
+    let (x, pass) = (floats(&[9, 3, 56, 56]), Pass::Training { running: true, saved: true });
+    let problem = BatchNorm::new(pass, Mode::Spatial, &x, &x, &Mode::Spatial.parameters(&x).unwrap()).unwrap();
+    check_together(&Trial::new(problem, &scalars([1.5, 0.0]), Data::Uniform, 4), [BatchNorm::X, BatchNorm::OUTPUT]);
 }
 
 #[test]

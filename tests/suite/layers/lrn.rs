@@ -1,9 +1,11 @@
 use MIOpen::lrn::{Lrn, Window};
-use MIOpen::tensor::DataType;
+use MIOpen::runtime::Capabilities;
+use MIOpen::solver::{Problem, Request, candidates};
+use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::verify::{Data, Trial};
 use proptest::prelude::*;
 
-use super::{any_lengths, any_pick, check, floats};
+use super::{any_lengths, any_pick, check, check_plan_in_place, floats, gpu};
 use crate::common::*;
 
 #[test]
@@ -21,16 +23,47 @@ fn every_window_forward_and_backward() {
     });
 }
 
+/// Forward and backward, on every element, with the first plan whose name starts so.
+fn check_variant(x: &Tensor, window: Window, variant: &str) {
+    let device = Capabilities { max_work_group: 128, ..gpu() };
+    for problem in [Lrn::forward(window, x, x, true), Lrn::backward(window, [x; 4])].map(Result::unwrap) {
+        let plans = candidates(&problem, &device, &Request::default()).unwrap();
+        let plan = plans.iter().find(|it| it.plan.variant.starts_with(variant)).expect(variant);
+        let trial = Trial::new(problem.clone(), &[1.5, -0.25, 1.5, 0.75, 2.0], Data::Uniform, 2);
+        let mut trial = Trial { samples: x.elements(), ..trial };
+        if problem.operands()[4].tensor.is_some() {
+            trial.scalars[1] = 0.0;
+            check_plan_in_place(&trial, &plan.plan, [0, 4]);
+        } else {
+            // It must reach no window but those that hold it.
+            trial.operands[0]
+                .fill(|at| if at == [0, 0, 1, 0] { f64::NAN } else { at.iter().sum::<u64>() as f64 / 16.0 });
+        }
+        check_plan(&trial, plan);
+    }
+}
+
 #[test]
 fn neighbours_share_their_sums_across_work_groups() {
-    for (layout, channels, size) in
-        [(Layout::ChannelsFirst, 3, 5), (Layout::ChannelsLast, 16, 2), (Layout::ChannelsLast, 5, 4)]
-    {
-        let (window, x) =
-            (Window { across_channels: false, size }, layout.tensor(DataType::F16, &[2, channels, 11, 37]));
-        for problem in [Lrn::forward(window, &x, &x, true), Lrn::backward(window, [&x; 4])] {
-            check(&Trial::new(problem.unwrap(), &[1.5, -0.25, 1.5, 0.75, 2.0], Data::Uniform, 2), 1);
-        }
+    for (layout, lengths, size, variant) in [
+        (Layout::ChannelsFirst, [2, 3, 11, 37], 5, "line8x1"),
+        (Layout::ChannelsLast, [2, 37, 6, 9], 2, "line4x1-group128-piece32"),
+        (Layout::ChannelsLast, [1, 72, 7, 19], 4, "line4x8-group128-piece8"),
+        (Layout::ChannelsLast, [3, 12, 9, 8], 5, "line4x4-group128-piece3"),
+    ] {
+        check_variant(&layout.tensor(DataType::F16, &lengths), Window { across_channels: false, size }, variant);
+    }
+}
+
+#[test]
+fn flat_vectors_keep_rows_and_planes_apart() {
+    for (layout, data_type, lengths, across_channels, size) in [
+        (Layout::ChannelsFirst, DataType::F16, [3, 7, 13, 11], false, 5),
+        (Layout::ChannelsFirst, DataType::F32, [3, 5, 9, 6], false, 4),
+        (Layout::ChannelsLast, DataType::F16, [61, 3, 7, 5], true, 5),
+        (Layout::ChannelsLast, DataType::F32, [5, 3, 7, 5], false, 3),
+    ] {
+        check_variant(&layout.tensor(data_type, &lengths), Window { across_channels, size }, "flat");
     }
 }
 

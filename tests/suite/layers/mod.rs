@@ -8,13 +8,14 @@ mod lrn;
 mod softmax;
 mod tensor_ops;
 
-use MIOpen::runtime::{Buffer, Call, Capabilities};
+use MIOpen::runtime::{Buffer, Call, Capabilities, Plan};
 use MIOpen::solver::{Request, candidates};
 use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::verify::{Reference, Trial};
 use proptest::prelude::*;
 
-use crate::common::{STREAM, check_plan, queue};
+use crate::common::{STREAM, check_plan, queue, quick_to_compile};
+use crate::devices::h100;
 
 fn plain_gpu() -> Capabilities {
     Capabilities { is_cpu: false, nvidia: None, compute_units: 2, max_work_group: 64, ..queue().capabilities().clone() }
@@ -37,6 +38,24 @@ fn check<P: Reference>(trial: &Trial<P>, pick: usize) {
     check_plan(trial, &chosen);
 }
 
+/// Checks a plan whose parts meet within one launch, on Hopper or on a CPU that stands in for it.
+fn check_together<P: Reference>(trial: &Trial<P>, shared: [usize; 2]) {
+    let own = queue().capabilities();
+    if !own.is_cpu && own.nvidia != Some((9, 0)) {
+        return;
+    }
+    let plans = candidates(&trial.problem, &h100(), &Request::default()).unwrap();
+    let is_wanted = |variant: &str| variant.starts_with("group128") && variant.ends_with("together");
+    let patient = plans.into_iter().find(|it| is_wanted(&it.plan.variant)).unwrap();
+    check_plan(trial, &patient);
+    // Here most parts leave their second pass to the last.
+    let mut hasty = patient.plan.clone();
+    hasty.launches[0].program = hasty.launches[0].program.clone().define("PATIENCE", 0);
+    let [first, second] = [&hasty, &patient.plan].map(|plan| trial.run(queue(), &quick_to_compile(plan)).unwrap());
+    assert!(first.iter().zip(&second).all(|(a, b)| a.bytes == b.bytes), "{}", trial.problem);
+    check_plan_in_place(trial, &hasty, shared);
+}
+
 fn any_pick() -> impl Strategy<Value = usize> {
     0..1000_usize
 }
@@ -54,10 +73,20 @@ fn any_lengths(ranks: std::ops::RangeInclusive<usize>) -> impl Strategy<Value = 
 
 /// Runs the best plan with one buffer for both `input` and `output`, which must be laid out alike.
 fn check_in_place<P: Reference>(trial: &Trial<P>, input: usize, output: usize) {
+    judge_in_place(trial, [input, output], |call| drop(STREAM.run(&trial.problem, &Request::default(), call).unwrap()));
+}
+
+fn check_plan_in_place<P: Reference>(trial: &Trial<P>, plan: &Plan, shared: [usize; 2]) {
+    judge_in_place(trial, shared, |call| {
+        drop(queue().execute(&queue().load(&quick_to_compile(plan)).unwrap(), call).unwrap())
+    });
+}
+
+fn judge_in_place<P: Reference>(trial: &Trial<P>, [input, output]: [usize; 2], run: impl Fn(&Call)) {
     let buffers = trial.upload(queue()).unwrap();
     let mut references = Vec::from_iter(buffers.iter().map(Buffer::as_ref));
     references[output] = references[input];
-    STREAM.run(&trial.problem, &Request::default(), &Call::new(&references, &trial.scalars)).unwrap();
+    run(&Call::new(&references, &trial.scalars));
     let mut after = trial.download(queue(), &buffers).unwrap();
     after[output] = std::mem::replace(&mut after[input], trial.operands[input].clone());
     trial.judge(&after).unwrap_or_else(|error| panic!("{} in place: {error}", trial.problem));

@@ -6,7 +6,7 @@ use MIOpen::tensor::DataType;
 use MIOpen::verify::{Data, Trial};
 use proptest::prelude::*;
 
-use super::{any_lengths, any_pick, check, check_in_place, floats, gpu};
+use super::{any_lengths, any_pick, check, check_in_place, check_plan_in_place, check_together, floats, gpu};
 use crate::common::*;
 use crate::devices::h100;
 
@@ -82,9 +82,12 @@ fn more_sets_than_a_divisor_holds_have_a_plan() {
 fn rows_that_straddle_vectors() {
     let form = Form { logarithm: false, per_position: true };
     let halves = |lengths: [u64; 2]| floats(&lengths).with_type(DataType::F16);
-    for (x, blend) in
-        [(floats(&[152, 21]), [1.0, 0.0]), (halves([67, 101]), [1.5, -0.25]), (halves([901, 5]), [2.0, 0.0])]
-    {
+    for (x, blend) in [
+        (floats(&[152, 21]), [1.0, 0.0]),
+        (halves([67, 101]), [1.5, -0.25]),
+        (halves([901, 5]), [2.0, 0.0]),
+        (halves([131, 79]), [1.0, 0.0]),
+    ] {
         for problem in [Softmax::forward(form, &x, &x), Softmax::backward(form, [&x; 3])].map(Result::unwrap) {
             let plans = candidates(&problem, &gpu(), &Request::default()).unwrap();
             for is_staged in [false, true] {
@@ -126,5 +129,25 @@ fn short_rows_and_odd_planes_in_place() {
     for x in [floats(&[37, 21]), floats(&[2, 5, 41])] {
         let trial = Trial::new(Softmax::backward(form, [&x; 3]).unwrap(), &[1.5, 0.0], Data::Uniform, 5);
         check_in_place(&Trial { samples: x.elements(), ..trial }, 1, 2);
+    }
+}
+
+#[test]
+fn the_parts_of_long_rows_meet() {
+    let (x, form) = (floats(&[3, 50_257]), Form { logarithm: false, per_position: true });
+    for (problem, shared) in [(Softmax::forward(form, &x, &x), [0, 1]), (Softmax::backward(form, [&x; 3]), [1, 2])] {
+        check_together(&Trial::new(problem.unwrap(), &[1.5, 0.0], Data::Uniform, 3), shared);
+    }
+}
+
+#[test]
+fn folded_columns_count_the_rows_that_are_left_over() {
+    let (x, form) = (floats(&[1, 20_011, 3]), Form { logarithm: false, per_position: true });
+    for (problem, shared) in [(Softmax::forward(form, &x, &x), [0, 1]), (Softmax::backward(form, [&x; 3]), [1, 2])] {
+        let trial = Trial { samples: x.elements(), ..Trial::new(problem.unwrap(), &[1.0, 0.0], Data::Uniform, 4) };
+        let plans = candidates(&trial.problem, &gpu(), &Request::default()).unwrap();
+        let folded = plans.iter().filter(|it| it.plan.variant.ends_with("folded"));
+        // The fewest partial sums make the longest runs, which go in batches.
+        check_plan_in_place(&trial, &folded.min_by_key(|it| it.plan.workspace).unwrap().plan, shared);
     }
 }

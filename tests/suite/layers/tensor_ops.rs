@@ -38,6 +38,23 @@ fn transpositions_of_lines_that_hold_no_whole_vectors() {
 }
 
 #[test]
+fn small_planes_go_in_stacks_and_lanes_take_turns_at_the_banks() {
+    let device = Capabilities { max_work_group: 256, ..gpu() };
+    for (lengths, data_type, feature) in [
+        ([131, 9, 9, 9], DataType::F16, "fr-write8fr"),
+        ([71, 4, 8, 8], DataType::F32, "f-write4f"),
+        ([2, 16, 40, 40], DataType::Bf16, "-write8r"),
+        ([2, 21, 33, 33], DataType::I8, "-write16r"),
+    ] {
+        let [to, from] = [Layout::ChannelsFirst, Layout::ChannelsLast].map(|it| it.tensor(data_type, &lengths));
+        let trial = Trial::new(Transform::new(&from, &to).unwrap(), &[1.0, 0.0], Data::Uniform, 1);
+        let plans = candidates(&trial.problem, &device, &Request::default()).unwrap();
+        let plan = plans.iter().find(|it| it.plan.variant.contains(feature)).expect(feature);
+        check_plan(&Trial { samples: to.elements(), ..trial }, plan);
+    }
+}
+
+#[test]
 fn transform_between_any_layouts() {
     let cases = (any_lengths(2..=7), any_type(), any_layout(), any_layout(), any_blend(), any_pick());
     for_all(12, cases, |(lengths, data_type, from, to, blend, pick)| {

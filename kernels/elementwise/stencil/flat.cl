@@ -1,0 +1,104 @@
+// A stencil for packed tensors whose window spans little memory. Vectors are cut from the flattened space, so all
+// accesses are aligned, whatever the lengths. A neighbour is then a fixed distance away, unless the axis ends before it.
+//
+// A work-group takes a stretch of vectors, and sums along one axis after the other, through a board in local memory.
+// Stretches overlap by the window's span:
+//
+//      |  margin  |            owned            |  margin  |
+//
+// Every stride and period is a multiple of GRAIN, but for the innermost stride. So the lanes of a grain share their tests.
+
+#include "elementwise/operands.cl"
+
+#define VECTORS (TURNS * GROUP)
+#define EACH_TURN(turn) UNROLL for (int turn = 0; turn < TURNS; turn++)
+
+typedef struct {
+    // Its length is the period: the elements after which the axis starts again.
+    Axis axis;
+    // The vectors of a stretch that find all their neighbours in it.
+    uint first, last;
+    // The bytes on the board from a vector's first lane to each neighbour of each lane.
+    int distances[BEFORE + 1 + AFTER][WIDTH];
+} Pass;
+
+// Neighbouring work-items reach neighbouring banks at any distance.
+typedef float Board[WIDTH][VECTORS];
+
+// Outside the tensor, any vector will do, since no cell has it as a neighbour.
+INLINE Place place_at(Index index, Index elements) {
+    if (index >= elements) index = 0;
+    Place at = {{{0}}, index, RAGGED ? min((Index)WIDTH, elements - index) : WIDTH};
+    UNROLL for (int slot = 0; slot < OPERAND_COUNT; slot++) at.first.offset[slot] = index;
+    return at;
+}
+
+// Where each grain of a vector lies within a period.
+INLINE void find_positions(const Axis* axis, Place at, Index* positions) {
+    positions[0] = take_coordinate(&at.index, axis);
+    UNROLL for (int grain = 1; grain < WIDTH / GRAIN; grain++) {
+        const Index next = positions[grain - 1] + GRAIN;
+        positions[grain] = min(next, next - (Index)axis->length);
+    }
+}
+
+INLINE bool has_neighbour(const Axis* axis, Index position, int step, Index stride) {
+    const Index period = axis->length, distance = abs(step) * stride;
+    return step == 0 || (step < 0 ? position >= distance : position < period - min(period, distance));
+}
+
+// Along the innermost axis, only the lanes near a vector's ends go through the board.
+INLINE float neighbour(const Pass* pass, bool is_innermost, local const float* cell, const Lanes* own, int lane, int step) {
+    if (!is_innermost) return *(local const float*)((local const char*)cell + pass->distances[BEFORE + step][lane]);
+    const int vectors = (lane + step & -WIDTH) / WIDTH, other = lane + step & WIDTH - 1;
+    return vectors == 0 ? own->lane[other] : cell[other * VECTORS + vectors];
+}
+
+INLINE void sum_along(const Pass* pass, bool is_innermost, const Place* places, Lanes* sums, local Board* board) {
+    const uint item = get_local_id(0), stride = is_innermost ? GRAIN : pass->axis.stride[0];
+    EACH_TURN(turn) EACH_LANE(lane) {
+        if (!is_innermost || lane < AFTER || lane + BEFORE >= WIDTH) (*board)[lane][item + turn * GROUP] = sums[turn].lane[lane];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    EACH_TURN(turn) {
+        local const float* cell = &(*board)[0][clamp(item + turn * GROUP, pass->first, pass->last)];
+        const Lanes own = sums[turn];
+        Index positions[WIDTH / GRAIN];
+        find_positions(&pass->axis, places[turn], positions);
+        EACH_STEP(step, -BEFORE, AFTER) UNROLL for (int lane = 0; lane < WIDTH; lane++) {
+            if (step == 0) continue;
+            const float value = neighbour(pass, is_innermost, cell, &own, lane, step);
+            const int strides = is_innermost ? (lane % GRAIN + step & -GRAIN) / GRAIN : step;
+            if (has_neighbour(&pass->axis, positions[lane / GRAIN], strides, stride)) sums[turn].lane[lane] += value;
+        }
+    }
+}
+
+// With one axis, both passes are the same.
+kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pass inner, Pass outer) {
+    local Board board;
+    const Call call = CALL_VALUES;
+    const Index elements = space.axis[0].length;
+    const uint owned = outer.last + 1 - outer.first, rank = (uint)get_local_id(0) - outer.first;
+    const Index first = ((Index)get_group_id(0) * owned + (int)rank) * WIDTH;
+    Place places[TURNS];
+    Lanes sums[TURNS];
+    EACH_TURN(turn) {
+        places[turn] = place_at(first + turn * GROUP * WIDTH, elements);
+        expect(&call, places[turn]);
+    }
+    // A test of each vector would have each load wait for the one before.
+    const bool are_whole = !RAGGED || get_group_id(0) + 2 < get_num_groups(0);
+    if (are_whole) EACH_TURN(turn) sums[turn].vector = terms(&call, whole(places[turn]));
+    else EACH_TURN(turn) sums[turn].vector = terms(&call, places[turn]);
+    sum_along(&inner, STARTS_INNERMOST, places, sums, &board);
+#if AXES == 2
+    barrier(CLK_LOCAL_MEM_FENCE);
+    sum_along(&outer, false, places, sums, &board);
+#endif
+    EACH_TURN(turn) {
+        if (rank + turn * GROUP >= owned || first + turn * GROUP * WIDTH >= elements) continue;
+        if (are_whole) apply(&call, whole(places[turn]), sums[turn].vector);
+        else apply(&call, places[turn], sums[turn].vector);
+    }
+}

@@ -1,0 +1,69 @@
+//! Plans for `kernels/elementwise/stencil.cl`.
+
+mod cost;
+mod flat;
+mod lines;
+
+use super::Operation;
+use super::operation::Lanes;
+use super::space::Space;
+use crate::runtime::{Capabilities, Plan, Program};
+
+/// What the mechanism must know about a kernel file.
+#[derive(Clone, Copy, Debug)]
+pub struct Stencil<'a> {
+    /// The window's one or two axes.
+    pub axes: &'a [usize],
+    /// The cells before and after its centre, along each.
+    pub reach: [u64; 2],
+    /// The tensors that a term reads.
+    pub inputs: u64,
+    pub outputs: u64,
+}
+
+/// A stencil laid out for one device.
+struct Layout<'a> {
+    operation: &'a Operation,
+    stencil: Stencil<'a>,
+    device: &'a Capabilities,
+    /// The window's axes are whole in it, and the others merged where they can be.
+    space: Space,
+    /// Which axes of the space those are, innermost first.
+    window: Vec<usize>,
+}
+
+impl Operation {
+    /// Ways to call the kernel file's `apply` with the sum of its `term` over a window.
+    pub fn stencil(&self, stencil: Stencil, device: &Capabilities) -> Vec<Plan> {
+        let of_window = stencil.axes.iter().map(|&axis| (true, self.space(|other| other == axis).axes.remove(0)));
+        let others = self.space(|axis| !stencil.axes.contains(&axis)).axes.into_iter().map(|axis| (false, axis));
+        let mut all = Vec::from_iter(of_window.chain(others));
+        all.sort_by_key(|(_, axis)| (axis.length == 1, axis.strides[0]));
+        let mut window = Vec::from_iter((0..all.len()).filter(|&place| all[place].0));
+        // An axis of one cell adds nothing to the sums.
+        if window.len() == 2 && all[window[1]].1.length == 1 {
+            window.pop();
+        }
+        let space = Space { axes: all.into_iter().map(|(_, axis)| axis).collect() };
+        let farthest = window.iter().map(|&axis| space.axes[axis].length.next_power_of_two()).fold(8, u64::max);
+        let stencil = Stencil { reach: stencil.reach.map(|cells| cells.min(farthest)), ..stencil };
+        let layout = Layout { operation: self, stencil, device, space, window };
+        [layout.plans_by_lines(), layout.flat_plans()].concat()
+    }
+}
+
+impl Layout<'_> {
+    /// The window's cells beside its centre, along one axis.
+    fn margin(&self) -> u64 {
+        self.stencil.reach.iter().sum()
+    }
+
+    fn element_bytes(&self) -> u64 {
+        self.operation.bindings[0].tensor.data_type().size()
+    }
+
+    fn program(&self, space: &Space, width: u64, lanes: impl Fn(usize) -> Lanes) -> Program {
+        let [before, after] = self.stencil.reach;
+        self.operation.program(space, width, lanes).define("BEFORE", before).define("AFTER", after)
+    }
+}
