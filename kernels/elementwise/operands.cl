@@ -12,6 +12,7 @@
 //   read_x, write_x           one element
 
 #include "common/narrowing.cl"
+#include "common/prefetch.cl"
 #include "elementwise/space.cl"
 
 typedef VECTOR(REAL, WIDTH) Values;
@@ -19,17 +20,20 @@ typedef VECTOR(REAL, WIDTH) Values;
 // Only the negative zero leaves every float as it is, so that its addition is compiled away.
 #define NOTHING -0.0f
 
-#if NVIDIA_ARCH && !STAGED
-#define PREFETCH(pointer) __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(pointer))
+// A walk down columns touches more rows than a CPU's own prefetcher follows. The next work-item takes the next columns.
+#if LOOKS_AHEAD
+#define EXPECT_NEXT_LINE(pointer) PREFETCH((global const char*)(pointer) + 64);
 #else
-#define PREFETCH(pointer)
+#define EXPECT_NEXT_LINE(pointer)
 #endif
 
 // With STAGED, the tensors are copies in local memory, and WIDTH is 1.
 #if STAGED
 #define MEMORY local
+#undef PREFETCH
 #undef LOAD_STORED
 #undef STORE_STORED
+#define PREFETCH(pointer)
 #define LOAD_STORED(tag, n, p) (*(p))
 #define STORE_STORED(tag, n, p, v) (*(p) = (v))
 #else
@@ -161,6 +165,7 @@ INLINE VECTOR(ushort, WIDTH) split_pairs(VECTOR(uint, PAIRS) pairs) {
     typedef form##_TYPE(tag) Stored_##name;                                                                         \
     INLINE Stored_##name fetch_##name(const Call* call, Place at) {                                                 \
         MEMORY const STORED(tag)* first = call->name + at.first.offset[slot];                                       \
+        EXPECT_NEXT_LINE(first)                                                                                     \
         if (is_vector(call, at, slot, access)) return form##_LOAD(tag, first);                                      \
         LANES_OF(STORED(tag)) stored;                                                                               \
         if (is_uniform(call, slot, access)) {                                                                       \
@@ -176,6 +181,7 @@ INLINE VECTOR(ushort, WIDTH) split_pairs(VECTOR(uint, PAIRS) pairs) {
     INLINE void expect_##name(const Call* call, Place at) { PREFETCH(call->name + at.first.offset[slot]); }         \
     INLINE void stash_##name(const Call* call, Place at, Stored_##name vector) {                                    \
         if (is_vector(call, at, slot, access)) {                                                                    \
+            EXPECT_NEXT_LINE(call->name + at.first.offset[slot])                                                    \
             form##_STORE(tag, call->name + at.first.offset[slot], vector);                                          \
             return;                                                                                                 \
         }                                                                                                           \

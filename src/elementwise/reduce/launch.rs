@@ -17,6 +17,9 @@ const PATIENCE: u64 = 256;
 /// Parts that meet start on a multiple of this many vectors, so that they share no cache line.
 const PART_ALIGNMENT: u64 = 32;
 
+/// What stays in the caches of a CPU's core gains nothing from a prefetch.
+const CACHED_BYTES_PER_CORE: u64 = 4 << 20;
+
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 struct Division {
@@ -58,6 +61,7 @@ impl Walk<'_> {
             .flag("IN_COLUMNS", self.in_columns)
             .flag("POOLS_LANES", is_masked || !self.in_columns && !is_cpu)
             .flag("RAGGED", is_cpu && self.in_columns && self.width == CPU_WIDTH)
+            .flag("LOOKS_AHEAD", self.looks_ahead())
             .flag("MASKED", is_masked)
             .define("ALIGNMENT", if is_cpu { 1 } else { self.width })
             .flag("ENDS_IN_VECTOR", is_masked && (is_cpu || !self.span().is_multiple_of(self.width)))
@@ -78,6 +82,12 @@ impl Walk<'_> {
             .define("SHELVES", teams.shelves)
             .define("GROUP", teams.group)
             .define("MERGE_GROUP", self.merge_group(teams))
+    }
+
+    /// Whether a CPU prefetches the next work-item's columns. Rows of a few vectors are one stream to it anyway.
+    fn looks_ahead(&self) -> bool {
+        let is_large = self.operation.bytes() > (self.device.compute_units * CACHED_BYTES_PER_CORE) as f64;
+        self.device.is_cpu && self.in_columns && is_large && self.space.axes[0].length >= 4 * CPU_WIDTH
     }
 
     fn span(&self) -> u64 {

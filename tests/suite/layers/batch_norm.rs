@@ -1,6 +1,6 @@
 use MIOpen::activation::Function;
 use MIOpen::batch_norm::{BatchNorm, Mode, Pass};
-use MIOpen::runtime::Launch;
+use MIOpen::runtime::{Capabilities, Launch};
 use MIOpen::solver::{Request, candidates};
 use MIOpen::tensor::DataType;
 use MIOpen::verify::{Data, Trial};
@@ -108,5 +108,22 @@ fn rows_and_columns_that_end_within_a_vector() {
         let problem = BatchNorm::new(pass.clone(), mode, &x, &x, &mode.parameters(&x).unwrap()).unwrap();
         let trial = Trial::new(problem, &scalars([1.5, 0.0]), Data::Uniform, 5);
         check_in_place(&Trial { samples: x.elements(), ..trial }, BatchNorm::X, BatchNorm::OUTPUT);
+    }
+}
+
+#[test]
+fn a_cpu_looks_ahead_along_the_rows_of_large_tensors() {
+    let own = queue().capabilities();
+    if !own.is_cpu {
+        return;
+    }
+    let one_core = Capabilities { compute_units: 1, ..own.clone() };
+    let (pass, mode) = (Pass::Training { running: true, saved: true }, Mode::Spatial);
+    for (side, looks_ahead) in [(20, 0), (100, 1)] {
+        let x = Layout::ChannelsLast.tensor(DataType::F32, &[1, 75, side, side]);
+        let problem = BatchNorm::new(pass.clone(), mode, &x, &x, &mode.parameters(&x).unwrap()).unwrap();
+        let chosen = candidates(&problem, &one_core, &Request::default()).unwrap().swap_remove(0);
+        assert!(chosen.plan.launches[0].program.source(own).contains(&format!("#define LOOKS_AHEAD {looks_ahead}")));
+        check_plan(&Trial::new(problem, &scalars([1.5, 0.0]), Data::Uniform, 5), &chosen);
     }
 }
