@@ -2,7 +2,7 @@
 
 use super::operation::{Binding, Lanes};
 use super::space::Space;
-use super::{CPU_WIDTH, ITEMS_PER_UNIT, Operation, VECTOR_BYTES, group_size, widths};
+use super::{CPU_WIDTH, ITEMS_PER_UNIT, Operation, VECTOR_BYTES, widths};
 use crate::runtime::{Capabilities, Launch, Plan};
 
 /// Vectors for each work-group on a CPU.
@@ -38,7 +38,7 @@ impl Operation {
     }
 
     fn map_flattened(&self, space: &Space, device: &Capabilities) -> Launch {
-        let (elements, group) = (space.elements(), group_size(256, device));
+        let (elements, group) = (space.elements(), device.group_size(256));
         let size = self.element_bytes();
         let is_worthwhile = |&width: &u64| 2 * width * size >= VECTOR_BYTES && space.has_vectors(0, width);
         let (width, program) = match widths(VECTOR_BYTES / size).find(is_worthwhile) {

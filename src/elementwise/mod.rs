@@ -19,8 +19,6 @@ pub use problem::{Planner, alike, broadcast, check_float, check_output, conform,
 pub use reduce::Reduction;
 pub use stencil::Stencil;
 
-use crate::runtime::Capabilities;
-
 /// The widest access that a GPU makes.
 const VECTOR_BYTES: u64 = 16;
 
@@ -29,11 +27,6 @@ const CPU_WIDTH: u64 = 16;
 
 /// Work-items that a GPU's compute unit holds, at these kernels' register counts.
 const ITEMS_PER_UNIT: u64 = 1024;
-
-/// The largest power of two up to `wanted` that the device allows in a work-group.
-fn group_size(wanted: u64, device: &Capabilities) -> u64 {
-    wanted.min(device.max_work_group).isolate_highest_one()
-}
 
 /// Powers of two from `widest` down to 2.
 fn widths(widest: u64) -> impl Iterator<Item = u64> {

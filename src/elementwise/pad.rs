@@ -2,7 +2,7 @@
 
 use super::operation::Lanes;
 use super::space::Space;
-use super::{Operation, VECTOR_BYTES, group_size};
+use super::{Operation, VECTOR_BYTES};
 use crate::runtime::{Capabilities, Launch, Location, Plan, Program};
 use crate::tensor::Tensor;
 
@@ -26,7 +26,7 @@ pub fn pad_plan(from: &Tensor, to: &Tensor, device: &Capabilities) -> Option<Pla
         &overrun,
     );
     let axes = [true, false].map(|is_channel| operation.space(|axis| (axis == CHANNEL) == is_channel).axes);
-    let (mut space, group) = (Space { axes: axes.concat() }, group_size(256, device));
+    let (mut space, group) = (Space { axes: axes.concat() }, device.group_size(256));
     let program =
         operation.program(&space, width, |_| Lanes::Adjacent).define("TYPE", data_type).define("GROUP", group);
     space.axes[0].length /= width;

@@ -23,7 +23,7 @@ pub fn seconds(job: &Job) -> f64 {
 
 pub fn launch(job: &Job, partials: Location) -> Launch {
     let (views, device, c) = (job.views, job.device, &job.views.c);
-    let group_size = device.max_work_group.min(256).isolate_highest_one();
+    let group_size = device.group_size(256);
     let vectors = views.split_stride() / WIDEST;
     // Few results and many splits would leave the device idle, so several items share each result.
     let wanted = if device.is_cpu { 1 } else { device.compute_units * 1024 / vectors };

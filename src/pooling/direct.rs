@@ -1,7 +1,7 @@
 //! Small windows, straight from global memory: vectors of channels, or single elements with any strides.
 
 use super::Pooling;
-use super::shape::{Grid, Shape, group_items, overlapped, seconds};
+use super::shape::{Grid, Shape, overlapped, seconds};
 use super::tile::{Menu, Tile, volume};
 use crate::runtime::{Capabilities, ITEM_REGISTERS, Launch, Plan, SECTOR_BYTES, UNIT_REGISTERS};
 use crate::solver::{Refusal, Solver, needs};
@@ -65,7 +65,7 @@ impl Solver<Pooling> for Direct {
 
 fn plan(shape: &Shape, tile: Tile, device: &Capabilities) -> Result<Plan, Refusal> {
     let grid = Grid::new(shape.images, shape.channels, tile.lanes, tile.counts())?;
-    let (count, items) = (u64::from(grid.count), group_items(device, 128));
+    let (count, items) = (u64::from(grid.count), device.group_size(128));
     let program = tile.program("pooling/direct.cl", false).define("ITEMS", items);
     let launch = shape.launch(Launch::new(program, "pool_direct", count.div_ceil(items), items), |it| {
         it.value(grid).value(tile.rounds() as u32)

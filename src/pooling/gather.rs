@@ -1,7 +1,7 @@
 //! Backward pooling with windows of any size: the host's half of `kernels/pooling/gather.cl`.
 
 use super::Pooling;
-use super::shape::{Grid, Shape, group_items, seconds};
+use super::shape::{Grid, Shape, seconds};
 use crate::runtime::{Capabilities, Divisor, Launch, Plan};
 use crate::solver::{Refusal, Solver, needs};
 
@@ -34,7 +34,7 @@ impl Solver<Pooling> for Gather {
         let fewest = if shape.is_channels_last() { 1 } else { row_chunks.min(16) };
         let row_items = row_chunks.div_ceil(if device.is_cpu { 1 } else { spare.clamp(1, BATCH) }).max(fewest);
         let grid = grid_of(row_items)?;
-        let (count, items) = (u64::from(grid.count), group_items(device, 256));
+        let (count, items) = (u64::from(grid.count), device.group_size(256));
         let program = shape
             .grid_program("pooling/gather.cl", lanes)
             .define("ITEMS", items)

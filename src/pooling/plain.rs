@@ -1,7 +1,7 @@
 //! The solver that takes every pooling.
 
 use super::Pooling;
-use super::shape::{Shape, group_items, seconds};
+use super::shape::{Shape, seconds};
 use crate::runtime::{Capabilities, Launch, Plan};
 use crate::solver::{Refusal, Solver};
 
@@ -18,7 +18,7 @@ impl Solver<Pooling> for Plain {
 
     fn plans(&self, problem: &Pooling, device: &Capabilities) -> Result<Vec<Plan>, Refusal> {
         let shape = Shape::new(problem);
-        let (results, items) = (problem.tensors()[problem.output()].elements(), group_items(device, 64));
+        let (results, items) = (problem.tensors()[problem.output()].elements(), device.group_size(64));
         let groups = results.div_ceil(items).min(device.compute_units * 1024);
         let launch = Launch::new(shape.program("pooling/plain.cl", 1), "pool_plain", groups, items);
         let launch = shape.launch(launch, |launch| launch.value(shape.channels).value(results));

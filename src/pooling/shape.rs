@@ -304,11 +304,6 @@ impl<'a> Shape<'a> {
     }
 }
 
-/// The items in a group: `wanted`, or the largest power of two that the device allows.
-pub fn group_items(device: &Capabilities, wanted: u64) -> u64 {
-    wanted.min(device.max_work_group.isolate_highest_one())
-}
-
 /// Seconds for a launch of `items` that run `instructions` each and move `bytes` in all.
 pub fn seconds(device: &Capabilities, items: u64, instructions: f64, bytes: f64) -> f64 {
     // Instructions that a compute unit starts in a cycle, and the items that it needs to do so.

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::shape::{Grid, Shape, Strides, group_items};
+use super::shape::{Grid, Shape, Strides};
 use super::tile::{Menu, Tile, volume};
 use super::{Axis, Pooling};
 use crate::runtime::{Capabilities, Divisor, ITEM_REGISTERS, Launch, Plan, UNIT_REGISTERS, bank_passes, slowest_of};
@@ -81,7 +81,7 @@ fn plans_for(shape: &Shape, device: &Capabilities, menu: &Menu, suffix: &str) ->
     let mut plans = Vec::new();
     for tile in Tile::all(shape, device, menu, 1, 1)? {
         for (items, kilobytes) in [(128, 24), (256, 44)] {
-            let (items, budget) = (group_items(device, items), device.local_bytes.min(kilobytes << 10));
+            let (items, budget) = (device.group_size(items), device.local_bytes.min(kilobytes << 10));
             let blocks = Block::all(shape, tile, items, budget);
             let best = blocks.map(|block| (block.seconds(device, [1.5; 2]), block)).min_by(|a, b| a.0.total_cmp(&b.0));
             let variant = format!("{} in {kilobytes}K{suffix}", tile.name());

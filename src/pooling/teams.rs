@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::Pooling;
-use super::shape::{COORDINATE_LIMIT, Grid, Shape, group_items, overlapped, seconds};
+use super::shape::{COORDINATE_LIMIT, Grid, Shape, overlapped, seconds};
 use crate::runtime::{Capabilities, Divisor, Launch, Location, Plan};
 use crate::solver::{Refusal, Solver, needs};
 
@@ -72,7 +72,7 @@ impl<'a> Work<'a> {
         needs(chunks < COORDINATE_LIMIT, "a window has 2^30 chunks or more")?;
         let windows = Grid::new(shape.images, shape.channels, result_lanes, shape.axes.map(|axis| axis.output))?;
         // Joining a team takes a float and a code for each lane of each item.
-        let items = group_items(device, if device.is_cpu { 8 } else { 256 });
+        let items = device.group_size(if device.is_cpu { 8 } else { 256 });
         let items = items.min((device.local_bytes / (8 * result_lanes)).max(1).isolate_highest_one());
         Ok(Self { shape, device, items, lanes, result_lanes, windows, chunks, row_chunks, rows })
     }

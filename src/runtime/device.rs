@@ -70,6 +70,11 @@ impl Capabilities {
         5.5e-6
     }
 
+    /// The largest power of two up to `wanted` that a work-group may have.
+    pub fn group_size(&self, wanted: u64) -> u64 {
+        wanted.min(self.max_work_group).isolate_highest_one()
+    }
+
     /// The local memory that a CPU's kernel may fill. It is the size of a cache, through which the operands must also pass.
     pub fn resident_bytes(&self) -> u64 {
         self.local_bytes / 8 * 7

@@ -27,7 +27,7 @@ pub struct Seating<'a> {
 }
 
 pub fn group_size(device: &Capabilities) -> u64 {
-    if device.is_cpu { 1 } else { device.max_work_group.min(128).isolate_highest_one() }
+    if device.is_cpu { 1 } else { device.group_size(128) }
 }
 
 impl<'a> Seating<'a> {

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::Walk;
 use super::teams::{MOST_PARTS_TOGETHER, Teams};
 use crate::elementwise::operation::Lanes;
-use crate::elementwise::{CPU_WIDTH, ITEMS_PER_UNIT, VECTOR_BYTES, group_size};
+use crate::elementwise::{CPU_WIDTH, ITEMS_PER_UNIT, VECTOR_BYTES};
 use crate::runtime::{Divisor, Launch, Location, Plan, Program, UNIT_REGISTERS};
 
 /// A usual work-group would wait for memory many times over to merge more.
@@ -113,7 +113,7 @@ impl Walk<'_> {
             _ if self.device.nvidia.is_some() && self.partials(teams) > MANY_PARTIALS => 1024,
             _ => 256,
         };
-        group_size(wanted, self.device)
+        self.device.group_size(wanted)
     }
 
     /// Into `parts`, which need not be those of `teams`.
@@ -166,15 +166,16 @@ impl Walk<'_> {
             _ => "",
         };
         let mut plan = Plan::new(format!("group{group}-team{team}-parts{parts}{suffix}"));
+        let partial_bytes = 4 * self.sets * (1 + self.reduction.state) * parts;
         if together {
-            let partials = plan.reserve(4 * self.sets * (1 + self.reduction.state) * parts);
+            let partials = plan.reserve(partial_bytes);
             let launch = launch("reduce_together", self.sets * parts, group, parts);
             plan.launches.push(launch.buffer(partials).buffer(Location::COUNTERS));
         } else if !self.is_in_parts(teams) {
             let kernel = if self.is_staged { "reduce_staged" } else { "reduce_whole" };
             plan.launches.push(launch(kernel, blocks, group, 1));
         } else {
-            let partials = plan.reserve(4 * self.sets * (1 + self.reduction.state) * parts);
+            let partials = plan.reserve(partial_bytes);
             let results = plan.reserve(4 * self.sets * self.reduction.constants);
             let merging_items = self.sets / self.columns_per_set() * self.merge_team(teams);
             // Groups that last for one batch keep a GPU's memory the busiest.

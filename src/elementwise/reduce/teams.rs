@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::{STRETCH_BYTES, WORD_BYTES, Walk};
-use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES, group_size};
+use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES};
 use crate::runtime::COUNTERS;
 
 /// The most that a work-item adds up one after another. Rounding errors grow with it.
@@ -111,7 +111,7 @@ impl Walk<'_> {
     }
 
     pub(super) fn staged_teams(&self) -> Teams {
-        Teams::whole(group_size(128, self.device), self.staged_team(self.staged_bytes()))
+        Teams::whole(self.device.group_size(128), self.staged_team(self.staged_bytes()))
     }
 
     fn cpu_teams(&self) -> Teams {
@@ -121,7 +121,7 @@ impl Walk<'_> {
     fn gpu_teams(&self) -> Vec<Teams> {
         let board_bytes = 4 * (1 + self.sets_per_item() * self.reduction.state);
         let largest = if self.device.nvidia.is_some() { 1024 } else { 256 };
-        let largest = group_size(largest.min(self.device.local_bytes / board_bytes).max(1), self.device);
+        let largest = self.device.group_size(largest.min(self.device.local_bytes / board_bytes).max(1));
         let usual = largest.min(256);
         // Neighbouring work-items must fill a stretch of memory between them.
         let columns = |bytes: u64| (bytes / self.vector_bytes()).min((self.sets / self.width).next_power_of_two());

@@ -66,10 +66,11 @@ impl Layout<'_> {
             Some(piece) => (piece, axes[1].strides[0]),
             None => (group, axes[self.line_axis()].strides[0]),
         };
-        let stretch = ((items * abreast).min(step).max(1) * self.element_bytes()) as f64;
+        let stretch = ((items * abreast).min(step).max(1) * self.operation.element_bytes()) as f64;
         // Work-groups that share sectors do best in short lines, which they write at about the same time.
         let outputs = self.stencil.outputs as f64;
         let tearing = 0.069 + 4.09 * outputs / stretch + 0.042 * cells as f64 * (outputs - 1.0);
-        21.3 / stretch + if (step * self.element_bytes()).is_multiple_of(SECTOR_BYTES) { 0.0 } else { tearing }
+        21.3 / stretch
+            + if (step * self.operation.element_bytes()).is_multiple_of(SECTOR_BYTES) { 0.0 } else { tearing }
     }
 }

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::Layout;
+use crate::elementwise::VECTOR_BYTES;
 use crate::elementwise::operation::Lanes;
 use crate::elementwise::space::{Axis, Space};
-use crate::elementwise::{VECTOR_BYTES, group_size};
 use crate::runtime::{Launch, Plan};
 
 /// Work-items, and the vectors that each takes.
@@ -33,12 +33,12 @@ impl Layout<'_> {
         if !is_packed || !has_neighbours || self.margin() > WIDEST_MARGIN || self.device.is_cpu {
             return Vec::new();
         }
-        let stretches = STRETCHES.map(|[group, turns]| [group_size(group, self.device), turns]);
+        let stretches = STRETCHES.map(|[group, turns]| [self.device.group_size(group), turns]);
         stretches.into_iter().dedup().filter_map(|[group, turns]| self.flat_plan(&flat, group, turns)).collect()
     }
 
     pub(super) fn width(&self) -> u64 {
-        VECTOR_BYTES / self.element_bytes()
+        VECTOR_BYTES / self.operation.element_bytes()
     }
 
     fn passes(&self) -> Vec<Pass> {

@@ -4,9 +4,9 @@ use bytemuck::{Pod, Zeroable};
 use itertools::Itertools;
 
 use super::Layout;
+use crate::elementwise::VECTOR_BYTES;
 use crate::elementwise::operation::Lanes;
 use crate::elementwise::space::{Axis, Space};
-use crate::elementwise::{VECTOR_BYTES, group_size};
 use crate::runtime::{Launch, Plan};
 
 /// The cells of a line, and the lines abreast. More share more terms and index arithmetic, but need more registers.
@@ -44,7 +44,7 @@ impl Layout<'_> {
         };
         let mut choices = Vec::new();
         for [cells, abreast] in BLOCKS.into_iter().filter(|&[_, abreast]| self.can_go_abreast(abreast)) {
-            for group in groups.iter().map(|&group| group_size(group, self.device)) {
+            for group in groups.iter().map(|&group| self.device.group_size(group)) {
                 let alone = Lines { cells, abreast, group, piece: None };
                 choices.extend(PIECE_BYTES.into_iter().filter_map(|bytes| self.sharing(alone, bytes)).chain([alone]));
             }
@@ -68,7 +68,7 @@ impl Layout<'_> {
         match () {
             _ if lines == 1 || self.window[0] == 0 => lines == 1,
             _ if self.device.is_cpu => lines == 8,
-            _ => lines * self.element_bytes() <= VECTOR_BYTES && self.space.has_vectors_along(0, 0, lines),
+            _ => lines * self.operation.element_bytes() <= VECTOR_BYTES && self.space.has_vectors_along(0, 0, lines),
         }
     }
 
@@ -76,7 +76,7 @@ impl Layout<'_> {
     fn sharing(&self, lines: Lines, piece_bytes: u64) -> Option<Lines> {
         let piece = match self.side_axis()? {
             0 => 1,
-            1 => self.space.axes[0].length.min(piece_bytes / self.element_bytes()) / lines.abreast,
+            1 => self.space.axes[0].length.min(piece_bytes / self.operation.element_bytes()) / lines.abreast,
             _ => return None,
         };
         let sharing = Lines { piece: Some(piece), ..lines };

@@ -58,10 +58,6 @@ impl Layout<'_> {
         self.stencil.reach.iter().sum()
     }
 
-    fn element_bytes(&self) -> u64 {
-        self.operation.bindings[0].tensor.data_type().size()
-    }
-
     fn program(&self, space: &Space, width: u64, lanes: impl Fn(usize) -> Lanes) -> Program {
         let [before, after] = self.stencil.reach;
         self.operation.program(space, width, lanes).define("BEFORE", before).define("AFTER", after)

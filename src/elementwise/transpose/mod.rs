@@ -45,7 +45,7 @@ impl Operation {
         let Some(innermost @ 1..) = innermost else { return Vec::new() };
         space.axes[1..=innermost].rotate_right(1);
         let space = space.padded(if device.is_cpu { 4 } else { 3 });
-        let element_bytes = self.bindings[FROM].tensor.data_type().size();
+        let element_bytes = self.element_bytes();
         let transposition = Transposition { operation: self, device, space, element_bytes };
         transposition.likeliest(most).iter().map(|(seconds, tiling)| transposition.plan(tiling, *seconds)).collect()
     }

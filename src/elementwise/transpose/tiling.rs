@@ -5,7 +5,7 @@ use std::fmt;
 use itertools::Itertools;
 
 use super::{FROM, TO, Transposition};
-use crate::elementwise::{VECTOR_BYTES, group_size, widths};
+use crate::elementwise::{VECTOR_BYTES, widths};
 use crate::tensor::joined;
 
 /// What a tile takes of local memory, and the work-items that move it.
@@ -92,7 +92,7 @@ impl Transposition<'_> {
             accesses: [Access::LONE; 2],
             lengths: [1; 3],
             pitch: 0,
-            group: group_size(scale * GROUP, self.device),
+            group: self.device.group_size(scale * GROUP),
             cell_bytes,
             capacity: scale * TILE_BYTES / cell_bytes,
             is_stacked: false,
