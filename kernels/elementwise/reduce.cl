@@ -57,7 +57,7 @@ INLINE void find_constants(const Call* call, Share share, Progress* progress, lo
 
 kernel GROUP_SIZE(GROUP) void reduce_whole(CALL_PARAMETERS, Division division) {
     local float board[BOARD_SIZE];
-    local Inputs shelves[MAX(SHELVES * DEPTH * GROUP, 1)];
+    local Inputs shelves[SHELF_SIZE];
     const Call call = CALL_VALUES;
     const Share share = share_of(&call, division, get_group_id(0));
     Progress progress = {{{0}}};

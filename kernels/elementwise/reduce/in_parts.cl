@@ -1,8 +1,8 @@
 // Reduces sets that are too few or too long for a work-group each: `reduce_parts`, `merge_parts`, then `apply_parts`.
 //
 // Where short rows lie end to end, several make one long row, and each of its cells starts a column. The columns of a
-// set count as more parts of it (FOLDED). They lie along FOLDED_AXIS, and the sets along the other of the first two.
-// Rows too few to make one more long row are left over, and `merge_parts` sees to their elements.
+// set count as more parts of it (FOLDED). Rows too few to make one more long row are left over, and `merge_parts` sees
+// to their elements.
 
 // `partials` is [1 + STATE][set][its column][part], with the counts first. `results` is [CONSTANTS][column].
 #define PART_PARAMETERS CALL_PARAMETERS, Division division, BUFFER(partials), BUFFER(results)
@@ -12,24 +12,29 @@
     PARTIAL(0, (ulong)(column) * division.parts + share.part) = (summary).count;                  \
     EACH_STATE(i) PARTIAL(1 + i, (ulong)(column) * division.parts + share.part) = (summary).states[0][i]
 
+#define CELLS(space) (SET_AXIS > 0 ? (uint)(space)->axis[0].length : 1)
+#define COPIES(space) (FOLDED && HAS_COPIES ? (uint)(space)->axis[INNER_RANK - 1].length : 1)
+
 // Renumbers the columns so that those of a set are neighbours.
-INLINE Index by_sets(const Space* space, Index column) {
-    if (FOLDED_AXIS == 0) return column;
-    const Index set = take_coordinate(&column, &space->axis[0]);
-    return set * (Index)space->axis[1].length + column;
+INLINE Index by_sets(const Space* space, Index index) {
+    if (!FOLDED || !HAS_COPIES) return index;
+    const Column column = column_at(space, index);
+    return (column.set * COPIES(space) + column.copy) * CELLS(space) + column.cell;
 }
 
-// Adds the state of one set to a summary's first.
-INLINE void absorb(Summary* total, const float* state, float count) {
-    merge(total->states[0], total->count, state, count);
-    total->count += count;
+// The column with this number among those of a set.
+INLINE Column column_of(const Space* space, Index set, Index number) {
+    const Index cell = SET_AXIS > 0 ? take_coordinate(&number, &space->axis[0]) : 0;
+    return (Column){cell, set, number};
 }
 
-#define EACH_LEFTOVER(row) NO_UNROLL for (uint row = member; FOLDED_AXIS == 1 && row < division.leftovers; row += team)
+#define EACH_LEFTOVER(number) NO_UNROLL for (uint number = member; FOLDED && HAS_COPIES && number < division.leftovers; number += team)
 
-INLINE Place leftover(const Call* call, Offsets set, uint row) {
+INLINE Place leftover(const Call* call, Offsets set, uint number) {
     const Space* space = call->space;
-    return (Place){advance(advance(set, space, 1, 2, row), space, RANK - 1, RANK, space->axis[RANK - 1].length), 0, 1};
+    const Column column = column_of(space, 0, number);
+    set = advance(advance(set, space, 0, SET_AXIS, column.cell), space, SET_AXIS + 1, INNER_RANK, column.copy);
+    return (Place){advance(set, space, RANK - 1, RANK, space->axis[RANK - 1].length), 0, 1};
 }
 
 INLINE void absorb_element(const Call* call, Place at, const float* constants, Summary* total) {
@@ -57,11 +62,7 @@ kernel GROUP_SIZE(GROUP) void reduce_parts(PART_PARAMETERS) {
         const uint team = slot & (share.team_step - 1), set = slot / share.team_step;
         const Index column = share.group_set + team * SETS_PER_ITEM + set;
         Summary total = {{START}, 0};
-        _Pragma("unroll 4") for (uint member = team; member < GROUP; member += share.team_step) {
-            float state[STATE];
-            EACH_STATE(i) state[i] = board[ON_BOARD(set, i, GROUP) + member];
-            absorb(&total, state, board[member]);
-        }
+        _Pragma("unroll 4") for (uint item = team; item < GROUP; item += share.team_step) absorb_posted(&total, board, item, set);
         if (column < (Index)division.columns) { HAND_IN(by_sets(&space, column), total); }
     }
 #else
@@ -74,7 +75,7 @@ kernel GROUP_SIZE(MERGE_GROUP) void merge_parts(PART_PARAMETERS) {
     local float board[(1 + STATE) * MERGE_GROUP];
     const Call call = CALL_VALUES;
     const uint team = 1 << division.merge_bits, member = get_local_id(0) & (team - 1);
-    const uint columns = FOLDED ? space.axis[FOLDED_AXIS].length : 1, parts = columns * division.parts;
+    const uint columns = CELLS(&space) * COPIES(&space), parts = columns * division.parts;
     const Index wanted = get_global_id(0) >> division.merge_bits;
     // A team without a set merges another's, so as to reach the barriers.
     const Index set = wanted < (Index)division.sets && lanes_from(&space, division, wanted) > 0 ? wanted : 0;
@@ -88,17 +89,21 @@ kernel GROUP_SIZE(MERGE_GROUP) void merge_parts(PART_PARAMETERS) {
         EACH_STATE(i) state[i] = PARTIAL(1 + i, (ulong)set * parts + part);
         absorb(&total, state, PARTIAL(0, (ulong)set * parts + part));
     }
-    EACH_LEFTOVER(row) absorb_element(&call, leftover(&call, origin, row), constants, &total);
+    EACH_LEFTOVER(number) absorb_element(&call, leftover(&call, origin, number), constants, &total);
     merge_team(&total, 1, team, 1, board, MERGE_GROUP);
     if (member >= columns || wanted != set) return;
     finish(&call, origin, total.states[0], total.count, constants, member == 0);
 #if APPLIES
     Values vectors[CONSTANTS];
     EACH_CONSTANT(i) vectors[i] = constants[i];
-    EACH_LEFTOVER(row) apply(&call, leftover(&call, origin, row), fetch(&call, leftover(&call, origin, row)), vectors);
+    EACH_LEFTOVER(number) {
+        const Place at = leftover(&call, origin, number);
+        apply(&call, at, fetch(&call, at), vectors);
+    }
     for (uint own = member; own < columns; own += team) {
-        const Index column = FOLDED_AXIS == 0 ? set * columns + own : own * (Index)division.sets + set;
-        EACH_CONSTANT(i) OPEN(float, results)[i * division.columns + column] = constants[i];
+        const Column column = column_of(&space, set, own);
+        const Index index = (column.copy * (Index)division.sets + set) * CELLS(&space) + column.cell;
+        EACH_CONSTANT(i) OPEN(float, results)[i * division.columns + index] = constants[i];
     }
 #endif
 }

@@ -54,6 +54,8 @@ INLINE void fetch_batch(const Call* call, Share share, Batch batch, Inputs* inpu
     }
 }
 
+#define SHELF_SIZE MAX(SHELVES * DEPTH * GROUP, 1)
+
 // Where a visit of one of the first SHELVES batches waits.
 INLINE uint shelf_index(Share share, Index visit, int turn) {
     return (((uint)(visit - share.first) >> share.team_bits) + turn) * GROUP + (uint)get_local_id(0);

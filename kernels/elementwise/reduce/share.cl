@@ -4,7 +4,7 @@
 
 // The axes of the sets, and those within a set. The vectors lie along axis 0.
 #if FOLDED
-#define SET_AXES 1 - FOLDED_AXIS, 2 - FOLDED_AXIS
+#define SET_AXES SET_AXIS, SET_AXIS + 1
 #elif IN_COLUMNS
 #define SET_AXES 0, INNER_RANK
 #else
@@ -38,7 +38,7 @@ typedef struct {
     uint team_bits, merge_bits;
     // With STAGED, the sets that a team of one takes one after another.
     uint staged_rounds;
-    // With FOLDED, the rows that follow the last long one.
+    // With FOLDED, the elements of a set that follow the last long row.
     uint leftovers;
 } Division;
 
@@ -86,11 +86,25 @@ INLINE Share share_of(const Call* call, Division division, Index group) {
     return share;
 }
 
+// With FOLDED, a long row holds `copies` of the tensor's rows, which each hold all sets, which may each have several
+// `cells` there. Only the axes that are needed exist.
+#define HAS_COPIES (INNER_RANK > SET_AXIS + 1)
+
+typedef struct {
+    Index cell, set, copy;
+} Column;
+
+INLINE Column column_at(const Space* space, Index index) {
+    const Index cell = SET_AXIS > 0 ? take_coordinate(&index, &space->axis[0]) : 0;
+    if (!HAS_COPIES) return (Column){cell, index, 0};
+    const Index set = take_coordinate(&index, &space->axis[SET_AXIS]);
+    return (Column){cell, set, index};
+}
+
 INLINE Offsets set_origin(const Call* call, Share share, int set) {
     if (RAGGED) set = min((uint)set, share.lanes - 1);
     if (!FOLDED) return advance(share.origin, call->space, 0, 1, set);
-    Index outer = share.set + set, inner = take_coordinate(&outer, &call->space->axis[0]);
-    return locate(call->space, SET_AXES, FOLDED_AXIS == 0 ? outer : inner);
+    return locate(call->space, SET_AXES, column_at(call->space, share.set + set).set);
 }
 
 INLINE Place place_of(const Call* call, Share share, Index visit) {

@@ -33,6 +33,18 @@ INLINE void post(const Summary* own, int sets, local float* board, uint group) {
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
+// Adds the state of one set to a summary's first.
+INLINE void absorb(Summary* total, const float* state, float count) {
+    merge(total->states[0], total->count, state, count);
+    total->count += count;
+}
+
+INLINE void absorb_posted(Summary* total, local const float* board, uint item, uint set) {
+    float state[STATE];
+    EACH_STATE(i) state[i] = board[ON_BOARD(set, i, GROUP) + item];
+    absorb(total, state, board[item]);
+}
+
 #if NVIDIA_ARCH
 INLINE float from_warp_partner(float value, uint distance) {
     __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(distance));

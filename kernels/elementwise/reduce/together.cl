@@ -4,7 +4,8 @@
 // Nor is it promised that they run at the same time. So after PATIENCE looks, one leaves its second pass to the last
 // to arrive, which reads that part again. The results are the same either way.
 
-// A set's counter holds a bit for each part that was left, and then two counts. It is zero before and after a launch.
+// The sets of a work-group share a counter, which holds a bit for each part that was left, and then two counts.
+// It is zero before and after a launch.
 #define ARRIVAL (1u << MOST_PARTS)
 #define DEPARTURE (ARRIVAL << (32 - MOST_PARTS) / 2)
 
@@ -34,43 +35,82 @@ INLINE Duty meet_others(global volatile uint* counter, uint part, uint parts) {
     return duty;
 }
 
-// `partials` is [set][part].
+// Between the passes, each work-item follows one of its group's sets. In columns, neighbours take the same lane of
+// neighbouring teams.
+typedef struct {
+    uint sets, slot, member;
+} Seat;
+
+// The work-item's share of the merging of its set, which the board brings together from the lanes of a team.
+INLINE Summary by_seats(const Summary* own, Share share, Seat seat, local float* board) {
+#if IN_COLUMNS
+    post(own, SETS_PER_ITEM, board, GROUP);
+    const uint lane = seat.slot / share.team_step, first = seat.member * seat.sets + (seat.slot & (share.team_step - 1));
+    Summary total = {{START}, 0};
+    EACH_SET(turn) absorb_posted(&total, board, first + turn * share.team_step, lane);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return total;
+#else
+    return *own;
+#endif
+}
+
+// `partials` is [block][part][slot], and each is a count and a state.
 kernel GROUP_SIZE(GROUP) void reduce_together(CALL_PARAMETERS, Division division, BUFFER(partials), BUFFER(counters)) {
     local float board[BOARD_SIZE];
-    local Inputs shelves[MAX(SHELVES * DEPTH * GROUP, 1)];
+    local Inputs shelves[SHELF_SIZE];
     local Duty duty;
     const Call call = CALL_VALUES;
     // The parts of a set are neighbours, so that they start at about the same time.
-    const uint item = get_local_id(0), set = (uint)get_group_id(0) / division.parts, own = get_group_id(0) - set * division.parts;
-    Share share = share_of(&call, division, own * (uint)division.sets + set);
-    global Summary* partials = OPEN(Summary, partials) + set * division.parts;
-    global volatile uint* counter = OPEN(uint, counters) + set;
+    const uint item = get_local_id(0), block = (uint)get_group_id(0) / division.parts, own = get_group_id(0) - block * division.parts;
+    Share share = share_of(&call, division, own * division.blocks.value + block);
+    const uint sets = share.team_step * SETS_PER_ITEM, members = GROUP / sets;
+    const Seat seat = {sets, item & (sets - 1), item / sets};
+    const Index set = share.group_set + (seat.slot & (share.team_step - 1)) * SETS_PER_ITEM + seat.slot / share.team_step;
+    const bool has_set = set < (Index)division.sets;
+    const Offsets origin = locate(&space, SET_AXES, has_set ? set : 0);
+    global float (*partials)[1 + STATE] = (global float (*)[1 + STATE])OPEN(float, partials) + block * division.parts * sets + seat.slot;
+    global volatile uint* counter = OPEN(uint, counters) + block;
 
     Progress progress = {{{0}}};
     condense(&call, share, &progress, shelves);
-    merge_team(&progress.own, 1, GROUP, 1, board, GROUP);
-    if (item == 0) {
-        partials[own] = progress.own;
-        duty = meet_others(counter, own, division.parts);
+    // In place, others may overwrite what this reads once they have met.
+    float constants[CONSTANTS] = {0};
+    prepare(&call, origin, constants);
+    Summary part = by_seats(&progress.own, share, seat, board);
+    merge_team(&part, 1, members, sets, board, GROUP);
+    if (seat.member == 0) {
+        partials[own * sets][0] = part.count;
+        EACH_STATE(i) partials[own * sets][1 + i] = part.states[0][i];
     }
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    if (item == 0) duty = meet_others(counter, own, division.parts);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
-    // Each warp merges them all.
+    // A warp's worth of members is enough.
+    const uint mergers = min(members, 32u);
     Summary total = {{START}, 0};
-    if (duty.parts && item % 32 < division.parts) total = partials[item % 32];
-    merge_team(&total, 1, 32, 1, board, GROUP);
-    float constants[CONSTANTS];
-    EACH_CONSTANT(i) constants[i] = progress.constants[0][i];
-    finish(&call, share.origin, total.states[0], total.count, constants, duty.is_last && item == 0);
+    for (uint other = seat.member; duty.parts && seat.member < mergers && other < division.parts; other += mergers) {
+        float state[STATE];
+        EACH_STATE(i) state[i] = partials[other * sets][1 + i];
+        absorb(&total, state, partials[other * sets][0]);
+    }
+    merge_team(&total, 1, mergers, sets, board, GROUP);
+    if (seat.member == 0) {
+        finish(&call, origin, total.states[0], total.count, constants, duty.is_last && has_set);
+        EACH_CONSTANT(i) board[i * sets + seat.slot] = constants[i];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
 
     // All parts go through one copy of `apply`, because a compiler may round two copies differently.
     NO_UNROLL for (uint left = duty.parts, part = own; left;) {
-        EACH_CONSTANT(i) progress.constants[0][i] = constants[i];
+        local const float* found = board + (item & (share.team_step - 1));
+        EACH_SET(lane) EACH_CONSTANT(i) progress.constants[lane][i] = found[i * sets + lane * share.team_step];
         apply_all(&call, share, &progress, shelves);
         left ^= 1u << part;
         if (!left) break;
         part = 31 - clz(left);
-        share = share_of(&call, division, part * (uint)division.sets + set);
+        share = share_of(&call, division, part * division.blocks.value + block);
         // Only to have its inputs at hand. In place, the constants that this finds may be stale.
         condense(&call, share, &progress, shelves);
     }

@@ -1,4 +1,4 @@
-//! What a reduction takes, apart from its launches. The constants were fitted on an H200.
+//! What a reduction takes, apart from its launches. The constants were fitted on an H200 and an H100.
 
 use super::Walk;
 use super::teams::Teams;
@@ -15,7 +15,7 @@ const MOST_SHARES: f64 = 1.87;
 const SECONDS_PER_PARTIAL: f64 = 0.5e-9;
 
 /// Parts that meet keep in step, so nothing hides the first and the last of their waits.
-const MEETING_SECONDS: f64 = 4e-6;
+const MEETING_SECONDS: f64 = 1e-6;
 
 impl Walk<'_> {
     pub(super) fn streaming_seconds(&self, teams: Teams) -> f64 {
@@ -58,18 +58,27 @@ impl Walk<'_> {
         let starting = if self.masked_row.is_some() { 0.62 } else { 0.0 };
         // Memory idles while a team merges, unless other work-groups share its compute unit.
         let merges = (self.sets_per_item() as f64).powf(1.34) * f64::from(teams.team.ilog2());
-        let merging = 0.028 * self.reduction.state as f64 * merges * (teams.group as f64 / 256.0).powf(0.88);
+        let merging = 0.014 * self.reduction.state as f64 * merges * (teams.group as f64 / 256.0).powf(0.88);
         // Each column's state is written and read once, and its constants are fetched one by one.
-        let folding = self.folded_axis.map_or(0.0, |_| 0.053 + 0.64 / teams.team as f64);
-        // The parts of a set wait for each other's summaries.
-        let waiting = if teams.together { 0.13 * self.width as f64 + 0.026 * teams.parts as f64 } else { 0.0 };
-        starting + merging + folding + waiting
+        let folding = self.set_axis.map_or(0.0, |_| 0.053 + 0.64 / teams.team as f64);
+        // The parts of a set wait for each other's summaries. In columns, they merge those one set at a time.
+        let meeting = match (teams.together, self.in_columns) {
+            (false, _) => merging,
+            (true, false) => merging + 0.13 * self.width as f64 + 0.026 * teams.parts as f64,
+            (true, true) => 0.7 * self.width as f64,
+        };
+        starting + folding + meeting
     }
 
     /// What every visit loses, as a share of its time.
     fn access_overhead(&self, teams: Teams, has_batches: bool) -> f64 {
         let stretch = self.vector_bytes() * if self.in_columns { teams.group / teams.team } else { teams.team };
-        let scattering = if self.in_columns { 9.1 } else { 5.5 } / stretch as f64;
+        let scattering = match (self.in_columns, teams.together) {
+            (false, _) => 5.5,
+            (true, false) => 9.1,
+            // Neighbouring columns are then read at different times.
+            (true, true) => 18.0,
+        } / stretch as f64;
         let ends = self.masked_row.map_or(0.0, |vectors| self.width as f64 / vectors as f64);
         let narrowness = f64::from((VECTOR_BYTES / self.vector_bytes()).ilog2());
         if !self.reduction.applies {
@@ -77,16 +86,16 @@ impl Walk<'_> {
         }
         // Stretches that start anywhere write parts of sectors, and the ends of masked rows go an element at a time.
         let tears = self.in_columns && self.aligned_bytes(self.space.axes[self.inner_rank].strides[0]) < SECTOR_BYTES;
-        let tearing = if tears { 5.6 / stretch as f64 + 0.00061 * self.run(teams) as f64 } else { 0.0 };
+        let tearing = if tears { 12.0 / stretch as f64 + 0.00061 * self.run(teams) as f64 } else { 0.0 };
         let raggedness = 0.13 * self.width as f64 * ends;
         // Narrow visits take more registers, which large groups lack. They take more instructions too, unless they are held.
         let inputs = self.reduction.inputs as f64;
-        let crowding = 0.068 * narrowness * (teams.group as f64 / 256.0).log2().max(0.0);
+        let crowding = 0.03 * narrowness * (teams.group as f64 / 256.0).log2().max(0.0);
         let visiting = match self.only_batch(teams) {
             Some(runs) => 0.0011 * *runs.end() as f64 * inputs,
             None => 0.1 * narrowness / inputs,
         };
-        let reloading = if has_batches { 0.028 + 0.0091 * teams.shelves as f64 } else { 0.0 };
+        let reloading = if has_batches { 0.028 + 0.0091 * teams.shelves as f64 + 6.0 / stretch as f64 } else { 0.0 };
         scattering + tearing + raggedness / inputs + crowding + visiting + reloading
     }
 }

@@ -45,7 +45,7 @@ impl Walk<'_> {
             1 if self.device.is_cpu => Lanes::Unaligned,
             _ if self.device.is_cpu => Lanes::AlongRow,
             0 => Lanes::Same,
-            _ if self.masked_row.is_some() || self.folded_axis.is_some() => Lanes::Adjacent,
+            _ if self.masked_row.is_some() || self.set_axis.is_some() => Lanes::Adjacent,
             _ if self.space.has_vectors_along(0, operand, self.width) => Lanes::Adjacent,
             _ => Lanes::AlongRow,
         };
@@ -65,8 +65,8 @@ impl Walk<'_> {
             .flag("MASKED", is_masked)
             .define("ALIGNMENT", if is_cpu { 1 } else { self.width })
             .flag("ENDS_IN_VECTOR", is_masked && (is_cpu || !self.span().is_multiple_of(self.width)))
-            .flag("FOLDED", self.folded_axis.is_some())
-            .define("FOLDED_AXIS", self.folded_axis.unwrap_or(0))
+            .flag("FOLDED", self.set_axis.is_some())
+            .define("SET_AXIS", self.set_axis.unwrap_or(0))
             .flag("STAGED", self.is_staged)
             .define("STAGED_CHUNKS", if self.is_staged { self.staged_bytes() / VECTOR_BYTES } else { 0 })
             .flag("IN_ONE_BATCH", self.is_one_batch(teams))
@@ -95,7 +95,7 @@ impl Walk<'_> {
     }
 
     fn columns_per_set(&self) -> u64 {
-        self.folded_axis.map_or(1, |axis| self.space.axes[axis].length)
+        self.set_axis.map_or(1, |axis| self.sets / self.space.axes[axis].length)
     }
 
     /// What is handed in for each set.
@@ -158,7 +158,8 @@ impl Walk<'_> {
         };
 
         let suffix = match () {
-            _ if self.folded_axis.is_some() => "-folded",
+            _ if self.inner_rank == 3 && self.set_axis.is_some() => &format!("-by{}-folded", self.space.axes[2].length),
+            _ if self.set_axis.is_some() => "-folded",
             _ if together => "-together",
             _ if shelves > 0 => "-shelved",
             _ if self.is_staged => "-staged",
@@ -166,16 +167,16 @@ impl Walk<'_> {
             _ => "",
         };
         let mut plan = Plan::new(format!("group{group}-team{team}-parts{parts}{suffix}"));
-        let partial_bytes = 4 * self.sets * (1 + self.reduction.state) * parts;
+        let partial_bytes = |sets: u64| 4 * sets * (1 + self.reduction.state) * parts;
         if together {
-            let partials = plan.reserve(partial_bytes);
-            let launch = launch("reduce_together", self.sets * parts, group, parts);
+            let partials = plan.reserve(partial_bytes(blocks * group / team * self.sets_per_item()));
+            let launch = launch("reduce_together", blocks * parts, group, parts);
             plan.launches.push(launch.buffer(partials).buffer(Location::COUNTERS));
         } else if !self.is_in_parts(teams) {
             let kernel = if self.is_staged { "reduce_staged" } else { "reduce_whole" };
             plan.launches.push(launch(kernel, blocks, group, 1));
         } else {
-            let partials = plan.reserve(partial_bytes);
+            let partials = plan.reserve(partial_bytes(self.sets));
             let results = plan.reserve(4 * self.sets * self.reduction.constants);
             let merging_items = self.sets / self.columns_per_set() * self.merge_team(teams);
             // Groups that last for one batch keep a GPU's memory the busiest.

@@ -4,6 +4,8 @@ mod cost;
 mod launch;
 mod teams;
 
+use itertools::Itertools;
+
 use super::operation::Binding;
 use super::space::{Axis, Space};
 use super::{CPU_WIDTH, Operation, VECTOR_BYTES, widths};
@@ -63,9 +65,9 @@ struct Walk<'a> {
     width: u64,
     /// The vectors that cover a row, where it does not consist of whole ones.
     masked_row: Option<u64>,
-    /// The leading axis whose cells each start a column of the same set. Columns count as sets until they are merged.
-    folded_axis: Option<usize>,
-    /// The rows that follow the last folded one.
+    /// Where folded, the leading axis that counts the sets. Each has many columns, which count as sets until merged.
+    set_axis: Option<usize>,
+    /// The elements of a set that follow the last folded row.
     leftovers: u64,
     /// Whether the sets are worked on in local memory.
     is_staged: bool,
@@ -80,8 +82,13 @@ impl Operation {
     /// Ways to reduce over the axes for which `is_reduced` holds, likeliest winner first.
     pub fn reduce(&self, is_reduced: impl Fn(usize) -> bool, reduction: Reduction, device: &Capabilities) -> Vec<Plan> {
         let walk = Walk::new(self, is_reduced, reduction, device);
-        let walks = [walk.folded_rows(), walk.folded_columns(), walk.narrowed(), walk.staged(), Some(walk)];
-        let mut plans = Vec::from_iter(walks.iter().flatten().flat_map(Walk::plans));
+        let mut walks = Vec::new();
+        if !device.is_cpu {
+            walks = walk.folded_rows();
+            walks.extend([walk.folded_columns(), walk.narrowed(), walk.staged()].into_iter().flatten());
+        }
+        walks.push(walk);
+        let mut plans = Vec::from_iter(walks.iter().flat_map(Walk::plans));
         plans.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
         plans.dedup_by(|a, b| a.variant == b.variant);
         plans
@@ -151,7 +158,7 @@ impl<'a> Walk<'a> {
             in_columns,
             width,
             masked_row,
-            folded_axis: None,
+            set_axis: None,
             leftovers: 0,
             is_staged: false,
             is_narrowed: false,
@@ -161,12 +168,18 @@ impl<'a> Walk<'a> {
     }
 
     /// The same work down columns, for short rows that fill no whole vectors, such as batch norm's 7 x 7 planes.
-    fn folded_rows(&self) -> Option<Self> {
-        let [row, rows, sets] = &self.space.axes[..] else { return None };
+    fn folded_rows(&self) -> Vec<Self> {
+        let [row, rows, sets] = &self.space.axes[..] else { return Vec::new() };
         let has_use = !self.in_columns && self.aligned_row_bytes() < VECTOR_BYTES && row.length <= LONGEST_FOLDED_ROW;
         let lies_end_to_end = self.inner_rank == 2 && sets.strides[0] == row.length;
-        let can_fold = has_use && lies_end_to_end && self.operation.has_rows_alike(&self.space);
-        self.folded([row, sets, rows], 0).filter(|_| can_fold)
+        if !(has_use && lies_end_to_end && self.operation.has_rows_alike(&self.space)) {
+            return Vec::new();
+        }
+        let columns = row.length * sets.length;
+        // Images of an odd size fill whole vectors only side by side.
+        let copies = [1, VECTOR_BYTES, 4 * VECTOR_BYTES].map(|bytes| (bytes / self.aligned_bytes(columns)).max(1));
+        let can_copy = |&copies: &u64| copies == 1 || rows.strides[0] == columns && copies <= rows.length;
+        copies.into_iter().filter(can_copy).dedup().map(|copies| self.folded(&[row, sets], copies, rows)).collect()
     }
 
     /// The same work with several rows side by side, for columns that fill no whole stretches, such as 58 channels.
@@ -179,33 +192,36 @@ impl<'a> Walk<'a> {
 
         let filling = |bytes: u64| (bytes / self.aligned_row_bytes()).max(1);
         let affordable = (MOST_FOLDED_COLUMNS / sets.length).max(filling(VECTOR_BYTES)).isolate_highest_one();
-        let count = filling(STRETCH_BYTES).min(affordable).min(rows.length.isolate_highest_one());
-        let [beside, below] = rows.split(count);
-        let folded = self.folded([sets, &beside, &below], 1).filter(|_| can_fold && count > 1)?;
-        Some(Self { leftovers: rows.length % count, ..folded })
+        let copies = filling(STRETCH_BYTES).min(affordable).min(rows.length.isolate_highest_one());
+        (can_fold && copies > 1).then(|| self.folded(&[sets], copies, rows))
     }
 
-    /// Down the last of `axes`, with the first two as one row.
-    fn folded(&self, axes: [&Axis; 3], folded_axis: usize) -> Option<Self> {
+    /// Down `rows`, of which `copies` lie side by side. Each is made of the `inner` axes, and the last of those counts sets.
+    fn folded(&self, inner: &[&Axis], copies: u64, rows: &Axis) -> Self {
+        let [beside, below] = rows.split(copies);
+        let mut axes = Vec::from_iter(inner.iter().copied().cloned().chain((copies > 1).then_some(beside)));
+        let (inner_rank, columns) = (axes.len(), axes.iter().map(|axis| axis.length).product::<u64>());
         let widest = VECTOR_BYTES / self.operation.element_bytes();
-        let (columns, rows) = (axes[0].length * axes[1].length, axes[2]);
-        let width = (columns | rows.strides[0] | widest).isolate_lowest_one();
-        (!self.device.is_cpu).then(|| Self {
-            space: Space { axes: axes.map(Axis::clone).into() },
-            inner_rank: 2,
+        let width = (columns | below.strides[0] | widest).isolate_lowest_one();
+        let (set_axis, visits) = (inner.len() - 1, below.length);
+        axes.push(below);
+        Self {
+            inner_rank,
             in_columns: true,
             width: width.min(self.reduction.widest_in_columns()),
             masked_row: None,
-            folded_axis: Some(folded_axis),
+            set_axis: Some(set_axis),
+            leftovers: rows.length % copies * columns / copies / inner[set_axis].length,
             sets: columns,
-            visits: rows.length,
+            visits,
+            space: Space { axes },
             ..self.clone()
-        })
+        }
     }
 
     /// The same work a word at a time. With fewer columns each, a small team holds long ones, such as 150 classes.
     fn narrowed(&self) -> Option<Self> {
-        let has_use = !self.device.is_cpu && self.in_columns && self.reduction.applies;
+        let has_use = self.in_columns && self.reduction.applies;
         (has_use && self.vector_bytes() > WORD_BYTES).then(|| Self {
             width: self.width * WORD_BYTES / self.vector_bytes(),
             is_narrowed: true,
@@ -217,7 +233,7 @@ impl<'a> Walk<'a> {
     fn staged(&self) -> Option<Self> {
         let [row, sets] = &self.space.axes[..] else { return None };
         let Reduction { inputs, can_stage, .. } = self.reduction;
-        let has_use = !self.device.is_cpu && !self.in_columns && self.aligned_row_bytes() < VECTOR_BYTES;
+        let has_use = !self.in_columns && self.aligned_row_bytes() < VECTOR_BYTES;
         let lie_end_to_end = row.strides.iter().all(|&it| it == 1) && sets.strides.iter().all(|&it| it == row.length);
         let staged = Self { width: 1, masked_row: None, is_staged: true, visits: row.length, ..self.clone() };
         // A group's stretch must start on a whole chunk.

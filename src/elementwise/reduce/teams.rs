@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use itertools::{Itertools, iproduct};
+
 use super::{STRETCH_BYTES, WORD_BYTES, Walk};
 use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES};
 use crate::runtime::COUNTERS;
@@ -17,6 +19,9 @@ const HELD_VISITS: [u64; 12] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 40, 48];
 
 /// What a work-item may take of each staged tensor: the usual, and the most.
 const STAGED_BYTES: [u64; 2] = [64, 96];
+
+/// How much of a row the teams of a work-group may cover, in columns.
+const SIDE_BY_SIDE_BYTES: [u64; 4] = [32, 64, 128, 256];
 
 /// More would take the first-level cache that loads in flight need.
 const SHELVES: u64 = 2;
@@ -55,7 +60,7 @@ impl Walk<'_> {
     }
 
     pub(super) fn is_in_parts(&self, teams: Teams) -> bool {
-        teams.parts > 1 || self.folded_axis.is_some()
+        teams.parts > 1 || self.set_axis.is_some()
     }
 
     /// The most visits whose loads are issued together.
@@ -129,7 +134,7 @@ impl Walk<'_> {
         let team_for = |run: u64, most: u64| self.visits.div_ceil(run).next_power_of_two().min(most.max(1));
 
         let mut choices = Vec::new();
-        for teams in [32, 64, 128, 256].map(teams_over) {
+        for teams in SIDE_BY_SIDE_BYTES.map(teams_over) {
             for run in [1, 2, 4, 8, 16, 32, 64] {
                 for most in [largest, largest / 2, largest / 4] {
                     let team = team_for(run, most / teams);
@@ -149,19 +154,32 @@ impl Walk<'_> {
         choices.dedup();
         let shelving = choices.iter().filter(|&&teams| self.can_shelve(teams));
         choices.extend(Vec::from_iter(shelving.map(|&teams| Teams { shelves: SHELVES, ..teams })));
-        choices.extend([128, 256, 512].into_iter().filter_map(|group| self.teams_together(group)));
+        if self.can_meet() {
+            let groups = if self.in_columns { [256, 512, 1024] } else { [128, 256, 512] };
+            let shapes = iproduct!(groups, SIDE_BY_SIDE_BYTES.map(teams_over)).unique();
+            choices.extend(shapes.flat_map(|(group, teams)| self.teams_together(Teams::whole(group, group / teams))));
+        }
         choices
     }
 
-    /// As many parts as it takes to keep a set on the chip, or as there can be.
-    fn teams_together(&self, group: u64) -> Option<Teams> {
-        let held = self.deepest() * (1 + SHELVES);
-        let parts = self.visits.div_ceil(group * held).min(MOST_PARTS_TOGETHER).min(self.device.compute_units);
-        let teams = Teams { parts, shelves: SHELVES, together: true, ..Teams::whole(group, group) };
-        let can_meet = self.device.nvidia == Some((9, 0)) && self.sets <= COUNTERS;
-        let has_use = parts > 1 && !self.in_columns && self.vector_bytes() == VECTOR_BYTES && self.reduction.applies;
+    fn can_meet(&self) -> bool {
+        // In columns, two inputs leave registers for only half a vector each.
+        let is_wide = self.vector_bytes() >= VECTOR_BYTES / if self.in_columns { 2 } else { 1 };
+        self.device.nvidia == Some((9, 0)) && self.reduction.applies && self.set_axis.is_none() && is_wide
+    }
+
+    /// In as many parts as keep a set on the chip, or as there can be. Columns are few, so they may also fill the device.
+    fn teams_together(&self, whole: Teams) -> impl Iterator<Item = Teams> {
+        let (held, units, blocks) = (self.deepest() * (1 + SHELVES), self.device.compute_units, self.blocks(whole));
+        let holding = self.visits.div_ceil(whole.team * held);
+        let filling = if self.in_columns { units * (ITEMS_PER_UNIT / whole.group) / blocks } else { 0 };
+        let counts = [holding, holding.max(filling)].map(|parts| parts.min(MOST_PARTS_TOGETHER).min(units));
+        let all =
+            counts.into_iter().dedup().map(move |parts| Teams { parts, shelves: SHELVES, together: true, ..whole });
+        // Each of a group's sets needs a work-item to merge it.
+        let fits = blocks <= COUNTERS && whole.team >= self.sets_per_item();
         // Long parts end far apart, and keep each other waiting.
-        (can_meet && has_use && self.run(teams) <= 4 * held).then_some(teams)
+        all.filter(move |&teams| fits && teams.parts > 1 && (2..=4 * held).contains(&self.run(teams)))
     }
 
     fn can_shelve(&self, teams: Teams) -> bool {

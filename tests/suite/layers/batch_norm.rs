@@ -76,10 +76,34 @@ fn rows_that_straddle_vectors() {
 }
 
 #[test]
+fn odd_images_fold_side_by_side() {
+    let x = Layout::ChannelsFirst.tensor(DataType::F16, &[29, 5, 7, 7]);
+    for pass in [Pass::Training { running: true, saved: true }, Pass::Backward { dy: x.clone(), saved: true }] {
+        let problem = BatchNorm::new(pass, Mode::Spatial, &x, &x, &Mode::Spatial.parameters(&x).unwrap()).unwrap();
+        let plans = candidates(&problem, &gpu(), &Request::default()).unwrap();
+        let trial = Trial::new(problem, &scalars([1.5, -0.25]), Data::Uniform, 2);
+        let chosen = plans.iter().find(|it| it.plan.variant.ends_with("by8-folded")).unwrap();
+        check_plan(&Trial { samples: x.elements(), ..trial }, chosen);
+    }
+}
+
+#[test]
 fn parts_that_meet_update_the_running_statistics_once() {
     let (x, pass) = (floats(&[9, 3, 56, 56]), Pass::Training { running: true, saved: true });
     let problem = BatchNorm::new(pass, Mode::Spatial, &x, &x, &Mode::Spatial.parameters(&x).unwrap()).unwrap();
     check_together(&Trial::new(problem, &scalars([1.5, 0.0]), Data::Uniform, 4), [BatchNorm::X, BatchNorm::OUTPUT]);
+}
+
+#[test]
+fn the_parts_of_long_columns_meet() {
+    for (data_type, lengths) in [(DataType::F32, [9, 44, 23, 23]), (DataType::F16, [7, 72, 31, 29])] {
+        let x = Layout::ChannelsLast.tensor(data_type, &lengths);
+        for pass in [Pass::Training { running: true, saved: true }, Pass::Backward { dy: x.clone(), saved: true }] {
+            let problem = BatchNorm::new(pass, Mode::Spatial, &x, &x, &Mode::Spatial.parameters(&x).unwrap()).unwrap();
+            let trial = Trial::new(problem, &scalars([1.5, 0.0]), Data::Uniform, 4);
+            check_together(&trial, [BatchNorm::X, BatchNorm::OUTPUT]);
+        }
+    }
 }
 
 #[test]

@@ -45,8 +45,8 @@ fn check_together<P: Reference>(trial: &Trial<P>, shared: [usize; 2]) {
         return;
     }
     let plans = candidates(&trial.problem, &h100(), &Request::default()).unwrap();
-    let is_wanted = |variant: &str| variant.starts_with("group128") && variant.ends_with("together");
-    let patient = plans.into_iter().find(|it| is_wanted(&it.plan.variant)).unwrap();
+    let together = plans.into_iter().filter(|it| it.plan.variant.ends_with("together"));
+    let patient = together.min_by_key(|it| it.plan.launches[0].group_size).unwrap();
     check_plan(trial, &patient);
     // Here most parts leave their second pass to the last.
     let mut hasty = patient.plan.clone();
