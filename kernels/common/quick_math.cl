@@ -28,13 +28,8 @@ DEFINE_APPROXIMATION(quick_recip, "rcp")
 #define quick_exp(x) quick_exp2((x) * M_LOG2E_F)
 #define quick_divide native_divide
 
-// This one does not flush, because a subnormal base or power may still lead to a large result. Those are rare, so a
-// vector tests for them once.
-OVERLOADED bool has_normal_exp2(float x) { return fabs(x) < 126; }
-#define IN_ALL_LANES(name, T) OVERLOADED bool name(T x) { return name(x.lo) & name(x.hi); }
-FOR_VECTORS(IN_ALL_LANES, has_normal_exp2)
-#define quick_powr(x, y) \
-    (has_normal_exp2((y) * quick_log2(x)) ? quick_normal_powr(x, y) : native_exp2((y) * native_log2(x)))
+// This one does not flush, because a subnormal base or power may still lead to a large result.
+#define quick_powr(x, y) native_exp2((y) * native_log2(x))
 
 // For x up to 0. Taylor's series serves where the subtraction would cancel.
 OVERLOADED float quick_expm1(float x) {
@@ -69,6 +64,7 @@ FOR_VECTORS(WITH_FLOAT, normal_powr)
 #define quick_exp exp
 #define quick_divide(x, y) ((x) / (y))
 #define quick_powr(x, y) exp((y) * log(x))
+#define quick_normal_powr quick_powr
 #define normal_powr(x, y) powr(x, (__typeof__(x))(y))
 
 #endif

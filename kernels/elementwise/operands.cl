@@ -8,7 +8,6 @@
 //
 //   get_x, put_x, blend_x     WIDTH elements as Values
 //   fetch_x, stash_x          the same as they lie in memory; widen_x turns those into Values
-//   expect_x                  a hint that adjacent ones will be fetched
 //   read_x, write_x           one element
 
 #include "common/narrowing.cl"
@@ -30,10 +29,8 @@ typedef VECTOR(REAL, WIDTH) Values;
 // With STAGED, the tensors are copies in local memory, and WIDTH is 1.
 #if STAGED
 #define MEMORY local
-#undef PREFETCH
 #undef LOAD_STORED
 #undef STORE_STORED
-#define PREFETCH(pointer)
 #define LOAD_STORED(tag, n, p) (*(p))
 #define STORE_STORED(tag, n, p, v) (*(p) = (v))
 #else
@@ -178,7 +175,6 @@ INLINE VECTOR(ushort, WIDTH) split_pairs(VECTOR(uint, PAIRS) pairs) {
         }                                                                                                           \
         return form##_PACK(stored.vector);                                                                          \
     }                                                                                                               \
-    INLINE void expect_##name(const Call* call, Place at) { PREFETCH(call->name + at.first.offset[slot]); }         \
     INLINE void stash_##name(const Call* call, Place at, Stored_##name vector) {                                    \
         if (is_vector(call, at, slot, access)) {                                                                    \
             EXPECT_NEXT_LINE(call->name + at.first.offset[slot])                                                    \

@@ -1,20 +1,51 @@
 // The element-wise mechanism for operations that also need a sum over each element's neighbours. The window reaches
-// BEFORE and AFTER cells along each of one or two axes.
-
-#include "elementwise/operands.cl"
-
-// The same term, of one cell and of a vector.
-INLINE REAL term(const Call* call, Offsets at);
-INLINE Values terms(const Call* call, Place at);
-INLINE void apply(const Call* call, Place at, Values sums);
-// Prefetches what `apply` reads and `terms` does not.
-INLINE void expect(const Call* call, Place at);
+// BEFORE and AFTER cells along each of one or two axes. A work-item finishes RUN vectors.
+//
+// An operation has an input `x` and the scalars `alpha` and `beta`. It defines the following, and then includes this file:
+//
+//   term(call, offsets), terms(call, at)              what is summed, of one cell and of a vector
+//   is_tame(call)                                     whether the scalars let `compute` take a short cut
+//   Result, compute(call, at, x, sums, is_tame), store(call, at, result)
 
 #if BEFORE + AFTER <= 16
 #define EACH_STEP(step, first, last) UNROLL for (int step = first; step <= last; step++)
 #else
 #define EACH_STEP(step, first, last) for (int step = first; step <= last; step++)
 #endif
+
+#define EACH_VECTOR(i) UNROLL for (int i = 0; i < RUN; i++)
+
+// One that is not wanted still has a place that may be read.
+typedef struct {
+    Place at;
+    bool is_wanted;
+    Stored_x x;
+} Target;
+
+// Comes before the barriers. Where the terms read x too, HOLDS_X lets the compiler make one load of both.
+INLINE void take_x(const Call* call, Target* target, Place at) {
+    if (HOLDS_X) target->x = fetch_x(call, at);
+}
+
+INLINE Result result_of(const Call* call, Target target, Lanes sums, bool is_tame) {
+    return compute(call, target.at, widen_x(HOLDS_X ? target.x : fetch_x(call, target.at)), sums.vector, is_tame);
+}
+
+// Whole vectors under the usual scalars have code with no tests, and with no store between its loads.
+INLINE void finish(const Call* call, Target* targets, const Lanes* sums, bool are_whole) {
+    if (are_whole && call->alpha == 1 && call->beta == 0 && is_tame(call)) {
+        Call usual = *call;
+        usual.alpha = 1, usual.beta = 0;
+        Result results[RUN];
+        EACH_VECTOR(i) {
+            targets[i].at = whole(targets[i].at);
+            results[i] = result_of(&usual, targets[i], sums[i], true);
+        }
+        EACH_VECTOR(i) if (targets[i].is_wanted) store(&usual, targets[i].at, results[i]);
+    } else {
+        EACH_VECTOR(i) if (targets[i].is_wanted) store(call, targets[i].at, result_of(call, targets[i], sums[i], false));
+    }
+}
 
 #if FLAT
 #include "elementwise/stencil/flat.cl"

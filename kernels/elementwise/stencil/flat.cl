@@ -8,10 +8,7 @@
 //
 // Every stride and period is a multiple of GRAIN, but for the innermost stride. So the lanes of a grain share their tests.
 
-#include "elementwise/operands.cl"
-
-#define VECTORS (TURNS * GROUP)
-#define EACH_TURN(turn) UNROLL for (int turn = 0; turn < TURNS; turn++)
+#define VECTORS (RUN * GROUP)
 
 typedef struct {
     // Its length is the period: the elements after which the axis starts again.
@@ -49,22 +46,23 @@ INLINE bool has_neighbour(const Axis* axis, Index position, int step, Index stri
 
 // Along the innermost axis, only the lanes near a vector's ends go through the board.
 INLINE float neighbour(const Pass* pass, bool is_innermost, local const float* cell, const Lanes* own, int lane, int step) {
-    if (!is_innermost) return *(local const float*)((local const char*)cell + pass->distances[BEFORE + step][lane]);
+    // Volatile keeps the load out of the test that follows it. A guarded one takes two more instructions on NVIDIA.
+    if (!is_innermost) return *(local const volatile float*)((local const char*)cell + pass->distances[BEFORE + step][lane]);
     const int vectors = (lane + step & -WIDTH) / WIDTH, other = lane + step & WIDTH - 1;
     return vectors == 0 ? own->lane[other] : cell[other * VECTORS + vectors];
 }
 
-INLINE void sum_along(const Pass* pass, bool is_innermost, const Place* places, Lanes* sums, local Board* board) {
+INLINE void sum_along(const Pass* pass, bool is_innermost, const Target* targets, Lanes* sums, local Board* board) {
     const uint item = get_local_id(0), stride = is_innermost ? GRAIN : pass->axis.stride[0];
-    EACH_TURN(turn) EACH_LANE(lane) {
+    EACH_VECTOR(turn) EACH_LANE(lane) {
         if (!is_innermost || lane < AFTER || lane + BEFORE >= WIDTH) (*board)[lane][item + turn * GROUP] = sums[turn].lane[lane];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    EACH_TURN(turn) {
+    EACH_VECTOR(turn) {
         local const float* cell = &(*board)[0][clamp(item + turn * GROUP, pass->first, pass->last)];
         const Lanes own = sums[turn];
         Index positions[WIDTH / GRAIN];
-        find_positions(&pass->axis, places[turn], positions);
+        find_positions(&pass->axis, targets[turn].at, positions);
         EACH_STEP(step, -BEFORE, AFTER) UNROLL for (int lane = 0; lane < WIDTH; lane++) {
             if (step == 0) continue;
             const float value = neighbour(pass, is_innermost, cell, &own, lane, step);
@@ -74,6 +72,11 @@ INLINE void sum_along(const Pass* pass, bool is_innermost, const Place* places, 
     }
 }
 
+INLINE void begin(const Call* call, Target* target, Place at, Lanes* sums) {
+    take_x(call, target, at);
+    sums->vector = terms(call, at);
+}
+
 // With one axis, both passes are the same.
 kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pass inner, Pass outer) {
     local Board board;
@@ -81,24 +84,20 @@ kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pass inner, Pass outer) {
     const Index elements = space.axis[0].length;
     const uint owned = outer.last + 1 - outer.first, rank = (uint)get_local_id(0) - outer.first;
     const Index first = ((Index)get_group_id(0) * owned + (int)rank) * WIDTH;
-    Place places[TURNS];
-    Lanes sums[TURNS];
-    EACH_TURN(turn) {
-        places[turn] = place_at(first + turn * GROUP * WIDTH, elements);
-        expect(&call, places[turn]);
+    Target targets[RUN];
+    Lanes sums[RUN];
+    EACH_VECTOR(turn) {
+        const Index index = first + turn * GROUP * WIDTH;
+        targets[turn] = (Target){place_at(index, elements), rank + turn * GROUP < owned && index < elements};
     }
     // A test of each vector would have each load wait for the one before.
     const bool are_whole = !RAGGED || get_group_id(0) + 2 < get_num_groups(0);
-    if (are_whole) EACH_TURN(turn) sums[turn].vector = terms(&call, whole(places[turn]));
-    else EACH_TURN(turn) sums[turn].vector = terms(&call, places[turn]);
-    sum_along(&inner, STARTS_INNERMOST, places, sums, &board);
+    if (are_whole) EACH_VECTOR(turn) begin(&call, &targets[turn], whole(targets[turn].at), &sums[turn]);
+    else EACH_VECTOR(turn) begin(&call, &targets[turn], targets[turn].at, &sums[turn]);
+    sum_along(&inner, STARTS_INNERMOST, targets, sums, &board);
 #if AXES == 2
     barrier(CLK_LOCAL_MEM_FENCE);
-    sum_along(&outer, false, places, sums, &board);
+    sum_along(&outer, false, targets, sums, &board);
 #endif
-    EACH_TURN(turn) {
-        if (rank + turn * GROUP >= owned || first + turn * GROUP * WIDTH >= elements) continue;
-        if (are_whole) apply(&call, whole(places[turn]), sums[turn].vector);
-        else apply(&call, places[turn], sums[turn].vector);
-    }
+    finish(&call, targets, sums, are_whole);
 }

@@ -12,10 +12,6 @@
 //
 // In the space, lengths count lines, vectors and pieces.
 
-#include "elementwise/operands.cl"
-
-#define EACH_CELL(cell) UNROLL for (int cell = 0; cell < RUN; cell++)
-
 typedef struct {
     ulong items;
     // In cells.
@@ -58,7 +54,7 @@ INLINE void add_line(const Call* call, Place at, Index position, Index length, L
     EACH_STEP(step, -BEFORE, RUN - 1 + AFTER) {
         const bool is_inside = step == 0 || position + step < length;
         const Values values = terms(call, moved(call, at, LINE_AXIS, is_inside ? step : 0)), added = is_inside ? values : 0;
-        EACH_CELL(cell) if (cell - BEFORE <= step && step <= cell + AFTER) sums[cell].vector += added;
+        EACH_VECTOR(cell) if (cell - BEFORE <= step && step <= cell + AFTER) sums[cell].vector += added;
     }
 }
 
@@ -100,10 +96,15 @@ kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Division division) {
     const Index lanes_left = (LANE_AXIS == LINE_AXIS ? length : (Index)division.inner_length) - coordinates[LANE_AXIS];
     Place at = {{{0}}, 0, RAGGED ? min((Index)WIDTH, lanes_left) : WIDTH};
     UNROLL for (int axis = 0; axis < RANK; axis++) at.first = advance(at.first, &space, axis, axis + 1, coordinates[axis]);
-    EACH_CELL(cell) if (RUN > 1 && is_owner && position + cell < length) expect(&call, moved(&call, at, LINE_AXIS, cell));
+    Target targets[RUN];
+    EACH_VECTOR(cell) {
+        const bool is_inside = cell == 0 || position + cell < length;
+        targets[cell] = (Target){moved(&call, at, LINE_AXIS, is_inside ? cell : 0), is_inside};
+        take_x(&call, &targets[cell], targets[cell].at);
+    }
 
     Lanes sums[RUN] __attribute__((aligned(16)));
-    EACH_CELL(cell) sums[cell].vector = NOTHING;
+    EACH_VECTOR(cell) sums[cell].vector = NOTHING;
 #if SHARES_SUMS
     local float4 board[QUADS][GROUP];
     add_line(&call, at, position, length, sums);
@@ -119,5 +120,5 @@ kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Division division) {
 #else
     add_line(&call, at, position, length, sums);
 #endif
-    EACH_CELL(cell) if (cell == 0 || position + cell < length) apply(&call, moved(&call, at, LINE_AXIS, cell), sums[cell].vector);
+    finish(&call, targets, sums, is_whole(at));
 }

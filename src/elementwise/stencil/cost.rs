@@ -1,4 +1,4 @@
-//! What a stencil takes. The constants were fitted on an H200.
+//! What a stencil takes. The constants were fitted on an H100.
 
 use super::Layout;
 use super::lines::Lines;
@@ -12,28 +12,20 @@ impl Layout<'_> {
         slowest_of([memory * self.operation.bytes() / device.bandwidth(), 2.0 * instructions / device.flops()])
     }
 
-    /// Small groups wait less at a barrier, and share out registers better.
-    fn crowding(&self, group: u64, has_barrier: bool) -> f64 {
-        let per_usual_group = 0.097 * f64::from(has_barrier) + 0.061 * (self.stencil.inputs - 1) as f64;
-        1.0 + per_usual_group * group as f64 / 256.0
-    }
-
     /// `overlap` is what a work-group reads over what it owns.
-    pub(super) fn flat_seconds(&self, overlap: f64, [group, turns]: [u64; 2], grain: u64) -> f64 {
-        let (inputs, held) = (self.stencil.inputs as f64, (turns * self.width()) as f64);
-        let distant_axes = self.window.iter().filter(|&&axis| axis > 0).count() as f64;
-        let adding = (3.0 + 1.24 / grain as f64) * self.window.len() as f64 + 1.33 * distant_axes;
-        let spilling = 0.0065 * held * held;
-        let instructions = 14.0 + 0.78 * inputs + (adding + spilling) * self.margin() as f64;
-        let memory = 0.77 + 0.0025 * inputs * held + 0.033 * (overlap - 1.0);
+    pub(super) fn flat_seconds(&self, overlap: f64, group: u64, grain: u64) -> f64 {
+        let adding = (1.83 + 1.63 / grain as f64) * self.window.len() as f64 + 0.505 * self.distant_axes() as f64;
+        let instructions = 14.7 + 0.843 * self.stencil.inputs as f64 + adding * self.margin() as f64;
+        let memory = 0.983 + 0.03 * (overlap - 1.0);
         let busy = self.busy_seconds(memory, instructions * overlap * self.space.elements() as f64);
-        self.device.launch_seconds() + busy * self.crowding(group, true)
+        self.device.launch_seconds() + busy * crowding(group, 0.298)
     }
 
     /// Each of the `items` accesses `vector` elements at once.
     pub(super) fn seconds_by_lines(&self, lines: Lines, items: u64, vector: u64) -> f64 {
-        let [cells, abreast, vector, margin, inputs] =
-            [lines.cells, lines.abreast, vector, self.margin(), self.stencil.inputs].map(|count| count as f64);
+        let [cells, held, vector, margin, inputs] =
+            [lines.cells, lines.cells * lines.abreast, vector, self.margin(), self.stencil.inputs]
+                .map(|count| count as f64);
         let sums_alone = self.side_axis().is_some() && lines.piece.is_none();
         let reads = (cells + margin) / cells * if sums_alone { margin + 1.0 } else { 1.0 };
         if self.device.is_cpu {
@@ -41,22 +33,21 @@ impl Layout<'_> {
             let loads = items as f64 * reads * if self.line_axis() == 0 { 1.0 } else { cells };
             return self.device.roofline(0.0, self.operation.bytes()) + 64.0 * loads / self.device.flops();
         }
-        let sharing = if lines.piece.is_some() { 0.73 * margin } else { 0.0 };
-        let per_cell = 1.44 + 12.7 * inputs * reads + (34.6 + 1.9 * reads) / vector + sharing;
-        let instructions = items as f64 * (7.72 + per_cell * cells * abreast);
+        let sharing = f64::from(lines.piece.is_some());
+        let loading = 10.2 * inputs * reads + (4.29 + 11.6 * inputs * reads) / vector;
+        let spilling = 0.0142 * held * held * inputs;
+        let instructions = items as f64 * (5.65 + (10.7 + loading + spilling + 0.577 * margin * sharing) * held);
         // Beyond 16 bytes, a vector takes accesses that interleave.
         let widest = self.operation.bindings.iter().map(|binding| binding.tensor.data_type().size()).fold(1, u64::max);
         let excess = (vector * widest as f64 / VECTOR_BYTES as f64 - 1.0).max(0.0);
         let scattering = match self.line_axis() {
             // Each access of neighbouring work-items spreads over as many cache lines as a line has cells.
-            0 if vector == 1.0 => 0.067 * cells,
+            0 if vector == 1.0 => 0.0586 * cells,
             0 => 0.0,
             _ => self.scattering(lines),
         };
-        // The vectors of a line are finished one after another, each with loads of its own.
-        let waiting = if lines.abreast > 1 { 0.016 * cells * (inputs - 1.0) } else { 0.0 };
-        let busy = self.busy_seconds(0.8 * (1.0 + scattering + 0.096 * excess), instructions);
-        self.device.launch_seconds() + busy * (self.crowding(lines.group, lines.piece.is_some()) + waiting)
+        let busy = self.busy_seconds(0.974 * (1.0 + scattering + 0.0427 * excess + 0.011 * held), instructions);
+        self.device.launch_seconds() + busy * crowding(lines.group, 0.0774 * sharing + 0.012 * (inputs - 1.0))
     }
 
     /// What memory loses, as a share, because a work-group's lines cross it in short stretches.
@@ -68,9 +59,13 @@ impl Layout<'_> {
         };
         let stretch = ((items * abreast).min(step).max(1) * self.operation.element_bytes()) as f64;
         // Work-groups that share sectors do best in short lines, which they write at about the same time.
-        let outputs = self.stencil.outputs as f64;
-        let tearing = 0.069 + 4.09 * outputs / stretch + 0.042 * cells as f64 * (outputs - 1.0);
-        21.3 / stretch
-            + if (step * self.operation.element_bytes()).is_multiple_of(SECTOR_BYTES) { 0.0 } else { tearing }
+        let written = self.stencil.outputs as f64 / self.stencil.inputs as f64;
+        let tears = !(step * self.operation.element_bytes()).is_multiple_of(SECTOR_BYTES);
+        15.7 / stretch + if tears { 0.0179 + written * (7.18 + 2.12 * cells as f64) / stretch } else { 0.0 }
     }
+}
+
+/// Small groups wait less at a barrier, and share out registers better. A usual one loses this share.
+fn crowding(group: u64, loss: f64) -> f64 {
+    1.0 + loss * group as f64 / 256.0
 }

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::Layout;
-use crate::elementwise::VECTOR_BYTES;
 use crate::elementwise::operation::Lanes;
 use crate::elementwise::space::{Axis, Space};
-use crate::runtime::{Launch, Plan};
+use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES};
+use crate::runtime::{Launch, Plan, UNIT_REGISTERS};
 
 /// Work-items, and the vectors that each takes.
 const STRETCHES: [[u64; 2]; 3] = [[128, 2], [256, 2], [256, 4]];
@@ -16,6 +16,9 @@ const ALIGNMENT: u64 = 4;
 
 /// The kernel's code and arguments grow with the window.
 const WIDEST_MARGIN: u64 = 8;
+
+/// The elements that a work-item has registers for, unless it has two tensors and few distant neighbours.
+const MOST_HELD: u64 = 16;
 
 /// The sums along one of the window's axes.
 struct Pass {
@@ -41,6 +44,11 @@ impl Layout<'_> {
         VECTOR_BYTES / self.operation.element_bytes()
     }
 
+    /// Those of the window along which all neighbours come through local memory.
+    pub(super) fn distant_axes(&self) -> u64 {
+        self.window.iter().filter(|&&axis| axis > 0).count() as u64
+    }
+
     fn passes(&self) -> Vec<Pass> {
         let mut margins = [0, 0];
         let pass = |&axis: &usize| {
@@ -60,24 +68,29 @@ impl Layout<'_> {
         let (passes, width, vectors, elements) = (self.passes(), self.width(), group * turns, flat.elements());
         let (inner, outer) = (passes.first()?, passes.last()?);
         let owned = vectors.checked_sub(outer.margins.iter().sum())?;
-        if 2 * owned < vectors || 4 * width * vectors > self.device.local_bytes {
+        let is_lean = self.stencil.inputs + self.stencil.outputs == 2 && self.distant_axes() * self.margin() <= 4;
+        if 2 * owned < vectors || turns * width > MOST_HELD && !is_lean || 4 * width * vectors > self.device.local_bytes
+        {
             return None;
         }
         let shortest = if self.window[0] == 0 { inner.axis.length } else { inner.axis.strides[0] };
         let grain = (shortest | width).isolate_lowest_one();
+        let most_registers = (is_lean && self.device.nvidia.is_some()).then_some(UNIT_REGISTERS / ITEMS_PER_UNIT);
         let program = self
             .program(flat, width, |_| Lanes::Adjacent)
             .flag("FLAT", true)
+            .flag("HOLDS_X", false)
+            .within_registers(most_registers)
             .flag("RAGGED", !elements.is_multiple_of(width))
             .flag("STARTS_INNERMOST", self.window[0] == 0)
             .define("GRAIN", grain)
             .define("AXES", passes.len())
-            .define("TURNS", turns)
+            .define("RUN", turns)
             .define("GROUP", group);
         let launch = Launch::new(program, "stencil", elements.div_ceil(owned * width), group);
         let launch = self.operation.bind(launch, flat);
         let launch = launch.values(&self.argument(inner, vectors)).values(&self.argument(outer, vectors));
-        let seconds = self.flat_seconds(vectors as f64 / owned as f64, [group, turns], grain);
+        let seconds = self.flat_seconds(vectors as f64 / owned as f64, group, grain);
         Some(Plan::single(format!("flat{width}-group{group}-turns{turns}"), launch, seconds))
     }
 

@@ -10,10 +10,10 @@ use crate::elementwise::space::{Axis, Space};
 use crate::runtime::{Launch, Plan};
 
 /// The cells of a line, and the lines abreast. More share more terms and index arithmetic, but need more registers.
-const BLOCKS: [[u64; 2]; 6] = [[8, 1], [16, 1], [4, 1], [4, 8], [4, 4], [8, 2]];
+const BLOCKS: [[u64; 2]; 6] = [[8, 1], [16, 1], [4, 1], [4, 8], [4, 4], [4, 2]];
 
 /// How much of axis 0 a piece may take. Longer ones use more of each cache line, but leave a group fewer neighbours.
-const PIECE_BYTES: [u64; 3] = [64, 128, 256];
+const PIECE_BYTES: [u64; 4] = [64, 128, 256, 512];
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -109,6 +109,7 @@ impl Layout<'_> {
         let mut program = self
             .program(&space, width, lanes)
             .flag("FLAT", false)
+            .flag("HOLDS_X", self.stencil.inputs == 1)
             .define("LANE_AXIS", lane_axis)
             .define("LINE_AXIS", line_axis)
             .define("RUN", run)

@@ -8,6 +8,9 @@ use proptest::prelude::*;
 use super::{any_lengths, any_pick, check, check_plan_in_place, floats, gpu};
 use crate::common::*;
 
+/// The usual alpha and beta have code of their own.
+const BLENDS: [[f64; 2]; 2] = [[1.0, 0.0], [1.5, -0.25]];
+
 #[test]
 fn every_window_forward_and_backward() {
     let sizes = prop_oneof![6 => 1..7_u32, 1 => Just(40)];
@@ -39,7 +42,10 @@ fn check_variant(x: &Tensor, window: Window, variant: &str) {
             trial.operands[0]
                 .fill(|at| if at == [0, 0, 1, 0] { f64::NAN } else { at.iter().sum::<u64>() as f64 / 16.0 });
         }
-        check_plan(&trial, plan);
+        for blend in BLENDS {
+            trial.scalars[..2].copy_from_slice(&blend);
+            check_plan(&trial, plan);
+        }
     }
 }
 
