@@ -14,8 +14,8 @@ const MOST_SHARES: f64 = 1.87;
 /// One work-group merges all that the parts of a set hand in.
 const SECONDS_PER_PARTIAL: f64 = 0.5e-9;
 
-/// Parts that meet keep in step, so nothing hides the first and the last of their waits.
-const MEETING_SECONDS: f64 = 1e-6;
+/// Parts that meet keep in step, so nothing hides the first and the last of their waits: in rows, and in columns.
+const MEETING_SECONDS: [f64; 2] = [4e-6, 1e-6];
 
 impl Walk<'_> {
     pub(super) fn streaming_seconds(&self, teams: Teams) -> f64 {
@@ -50,7 +50,7 @@ impl Walk<'_> {
         let busy = (in_flight / (units * wanted_in_flight)).min(MOST_SHARES * evenness).min(1.0);
         seconds / busy * (1.0 + self.item_overhead(teams) / run + self.access_overhead(teams, run > depth))
             + SECONDS_PER_PARTIAL * self.partials(teams) as f64
-            + if teams.together { MEETING_SECONDS } else { 0.0 }
+            + if teams.together { MEETING_SECONDS[usize::from(self.in_columns)] } else { 0.0 }
     }
 
     /// What a work-item spends once, in visits.
@@ -58,14 +58,14 @@ impl Walk<'_> {
         let starting = if self.masked_row.is_some() { 0.62 } else { 0.0 };
         // Memory idles while a team merges, unless other work-groups share its compute unit.
         let merges = (self.sets_per_item() as f64).powf(1.34) * f64::from(teams.team.ilog2());
-        let merging = 0.014 * self.reduction.state as f64 * merges * (teams.group as f64 / 256.0).powf(0.88);
+        let merging = 0.028 * self.reduction.state as f64 * merges * (teams.group as f64 / 256.0).powf(0.88);
         // Each column's state is written and read once, and its constants are fetched one by one.
         let folding = self.set_axis.map_or(0.0, |_| 0.053 + 0.64 / teams.team as f64);
         // The parts of a set wait for each other's summaries. In columns, they merge those one set at a time.
         let meeting = match (teams.together, self.in_columns) {
             (false, _) => merging,
             (true, false) => merging + 0.13 * self.width as f64 + 0.026 * teams.parts as f64,
-            (true, true) => 0.7 * self.width as f64,
+            (true, true) => (0.32 + 0.17 * teams.group as f64 / 256.0) * self.width as f64,
         };
         starting + folding + meeting
     }
@@ -76,8 +76,8 @@ impl Walk<'_> {
         let scattering = match (self.in_columns, teams.together) {
             (false, _) => 5.5,
             (true, false) => 9.1,
-            // Neighbouring columns are then read at different times.
-            (true, true) => 18.0,
+            // Neighbouring columns are read at different times, the more so in long parts.
+            (true, true) => 18.8 + 0.9 * (self.run(teams) / self.depth(teams)) as f64,
         } / stretch as f64;
         let ends = self.masked_row.map_or(0.0, |vectors| self.width as f64 / vectors as f64);
         let narrowness = f64::from((VECTOR_BYTES / self.vector_bytes()).ilog2());
@@ -90,12 +90,13 @@ impl Walk<'_> {
         let raggedness = 0.13 * self.width as f64 * ends;
         // Narrow visits take more registers, which large groups lack. They take more instructions too, unless they are held.
         let inputs = self.reduction.inputs as f64;
-        let crowding = 0.03 * narrowness * (teams.group as f64 / 256.0).log2().max(0.0);
+        let crowding = 0.068 * narrowness * (teams.group as f64 / 256.0).log2().max(0.0);
         let visiting = match self.only_batch(teams) {
             Some(runs) => 0.0011 * *runs.end() as f64 * inputs,
             None => 0.1 * narrowness / inputs,
         };
-        let reloading = if has_batches { 0.028 + 0.0091 * teams.shelves as f64 + 6.0 / stretch as f64 } else { 0.0 };
+        let spread = if self.in_columns { 0.0 } else { 6.0 / stretch as f64 };
+        let reloading = if has_batches { 0.028 + 0.0091 * teams.shelves as f64 + spread } else { 0.0 };
         scattering + tearing + raggedness / inputs + crowding + visiting + reloading
     }
 }

@@ -43,7 +43,10 @@ impl Layout<'_> {
             _ => &[128, 256],
         };
         let mut choices = Vec::new();
-        for [cells, abreast] in BLOCKS.into_iter().filter(|&[_, abreast]| self.can_go_abreast(abreast)) {
+        // With several inputs, the longest lines run out of a GPU's registers.
+        let longest = if self.stencil.inputs == 1 || self.device.is_cpu { 16 } else { 8 };
+        let fits = |&[cells, abreast]: &[u64; 2]| cells <= longest && self.can_go_abreast(abreast);
+        for [cells, abreast] in BLOCKS.into_iter().filter(fits) {
             for group in groups.iter().map(|&group| self.device.group_size(group)) {
                 let alone = Lines { cells, abreast, group, piece: None };
                 choices.extend(PIECE_BYTES.into_iter().filter_map(|bytes| self.sharing(alone, bytes)).chain([alone]));
