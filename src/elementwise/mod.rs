@@ -19,6 +19,8 @@ pub use problem::{Planner, alike, broadcast, check_float, check_output, conform,
 pub use reduce::Reduction;
 pub use stencil::Stencil;
 
+use crate::runtime::{Capabilities, UNIT_REGISTERS};
+
 /// The widest access that a GPU makes.
 const VECTOR_BYTES: u64 = 16;
 
@@ -27,6 +29,11 @@ const CPU_WIDTH: u64 = 16;
 
 /// Work-items that a GPU's compute unit holds, at these kernels' register counts.
 const ITEMS_PER_UNIT: u64 = 1024;
+
+/// The registers for each of [`ITEMS_PER_UNIT`] work-items, on a device whose compiler takes such a limit.
+fn registers_when_full(device: &Capabilities) -> Option<u64> {
+    device.nvidia.map(|_| UNIT_REGISTERS / ITEMS_PER_UNIT)
+}
 
 /// Powers of two from `widest` down to 2.
 fn widths(widest: u64) -> impl Iterator<Item = u64> {

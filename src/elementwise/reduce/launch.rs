@@ -5,8 +5,8 @@ use bytemuck::{Pod, Zeroable};
 use super::Walk;
 use super::teams::{MOST_PARTS_TOGETHER, Teams};
 use crate::elementwise::operation::Lanes;
-use crate::elementwise::{CPU_WIDTH, ITEMS_PER_UNIT, VECTOR_BYTES};
-use crate::runtime::{Divisor, Launch, Location, Plan, Program, UNIT_REGISTERS};
+use crate::elementwise::{CPU_WIDTH, ITEMS_PER_UNIT, VECTOR_BYTES, registers_when_full};
+use crate::runtime::{Divisor, Launch, Location, Plan, Program};
 
 /// A usual work-group would wait for memory many times over to merge more.
 const MANY_PARTIALS: u64 = 2048;
@@ -50,8 +50,7 @@ impl Walk<'_> {
             _ => Lanes::AlongRow,
         };
         // A few registers more would leave a compute unit with one such group, and half empty.
-        let is_half = self.device.nvidia.is_some() && 2 * teams.group == ITEMS_PER_UNIT;
-        let most_registers = is_half.then_some(UNIT_REGISTERS / ITEMS_PER_UNIT);
+        let most_registers = registers_when_full(self.device).filter(|_| 2 * teams.group == ITEMS_PER_UNIT);
         let (is_cpu, is_masked) = (self.device.is_cpu, self.masked_row.is_some());
         self.operation
             .program(&self.space, self.width, lanes)

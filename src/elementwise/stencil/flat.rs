@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::Layout;
 use crate::elementwise::operation::Lanes;
 use crate::elementwise::space::{Axis, Space};
-use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES};
-use crate::runtime::{Launch, Plan, UNIT_REGISTERS};
+use crate::elementwise::{VECTOR_BYTES, registers_when_full};
+use crate::runtime::{Launch, Plan};
 
 /// Work-items, and the vectors that each takes.
 const STRETCHES: [[u64; 2]; 3] = [[128, 2], [256, 2], [256, 4]];
@@ -75,7 +75,7 @@ impl Layout<'_> {
         }
         let shortest = if self.window[0] == 0 { inner.axis.length } else { inner.axis.strides[0] };
         let grain = (shortest | width).isolate_lowest_one();
-        let most_registers = (is_lean && self.device.nvidia.is_some()).then_some(UNIT_REGISTERS / ITEMS_PER_UNIT);
+        let most_registers = registers_when_full(self.device).filter(|_| is_lean);
         let program = self
             .program(flat, width, |_| Lanes::Adjacent)
             .flag("FLAT", true)
