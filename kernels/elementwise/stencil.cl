@@ -19,13 +19,9 @@
 typedef struct {
     Place at;
     bool is_wanted;
+    // With HOLDS_X. Where the terms read x too, the compiler makes one load of both.
     Stored_x x;
 } Target;
-
-// Comes before the barriers. Where the terms read x too, HOLDS_X lets the compiler make one load of both.
-INLINE void take_x(const Call* call, Target* target, Place at) {
-    if (HOLDS_X) target->x = fetch_x(call, at);
-}
 
 INLINE Result result_of(const Call* call, Target target, Lanes sums, bool is_tame) {
     return compute(call, target.at, widen_x(HOLDS_X ? target.x : fetch_x(call, target.at)), sums.vector, is_tame);

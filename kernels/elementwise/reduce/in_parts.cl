@@ -4,13 +4,9 @@
 // set count as more parts of it (FOLDED). Rows too few to make one more long row are left over, and `merge_parts` sees
 // to their elements.
 
-// `partials` is [1 + STATE][set][its column][part], with the counts first. `results` is [CONSTANTS][column].
+// `partials` is [set][its column][part], and `results` is [CONSTANTS][column].
 #define PART_PARAMETERS CALL_PARAMETERS, Division division, BUFFER(partials), BUFFER(results)
-#define PARTIAL(i, index) OPEN(float, partials)[(i) * division.columns * division.parts + (index)]
-
-#define HAND_IN(column, summary)                                                                  \
-    PARTIAL(0, (ulong)(column) * division.parts + share.part) = (summary).count;                  \
-    EACH_STATE(i) PARTIAL(1 + i, (ulong)(column) * division.parts + share.part) = (summary).states[0][i]
+#define PARTIALS_OF(column) (OPEN(Partial, partials) + (ulong)(column) * division.parts)
 
 #define CELLS(space) (SET_AXIS > 0 ? (uint)(space)->axis[0].length : 1)
 #define COPIES(space) (FOLDED && HAS_COPIES ? (uint)(space)->axis[INNER_RANK - 1].length : 1)
@@ -63,11 +59,11 @@ kernel GROUP_SIZE(GROUP) void reduce_parts(PART_PARAMETERS) {
         const Index column = share.group_set + team * SETS_PER_ITEM + set;
         Summary total = {{START}, 0};
         _Pragma("unroll 4") for (uint item = team; item < GROUP; item += share.team_step) absorb_posted(&total, board, item, set);
-        if (column < (Index)division.columns) { HAND_IN(by_sets(&space, column), total); }
+        if (column < (Index)division.columns) hand_in(PARTIALS_OF(by_sets(&space, column)) + share.part, &total);
     }
 #else
     if (GROUP > 1) merge_team(&progress.own, 1, share.team, 1, board, GROUP);
-    if (share.leads) { HAND_IN(share.set, progress.own); }
+    if (share.leads) hand_in(PARTIALS_OF(share.set) + share.part, &progress.own);
 #endif
 }
 
@@ -75,7 +71,7 @@ kernel GROUP_SIZE(MERGE_GROUP) void merge_parts(PART_PARAMETERS) {
     local float board[(1 + STATE) * MERGE_GROUP];
     const Call call = CALL_VALUES;
     const uint team = 1 << division.merge_bits, member = get_local_id(0) & (team - 1);
-    const uint columns = CELLS(&space) * COPIES(&space), parts = columns * division.parts;
+    const uint columns = CELLS(&space) * COPIES(&space);
     const Index wanted = get_global_id(0) >> division.merge_bits;
     // A team without a set merges another's, so as to reach the barriers.
     const Index set = wanted < (Index)division.sets && lanes_from(&space, division, wanted) > 0 ? wanted : 0;
@@ -83,12 +79,7 @@ kernel GROUP_SIZE(MERGE_GROUP) void merge_parts(PART_PARAMETERS) {
     float constants[CONSTANTS] = {0};
     prepare(&call, origin, constants);
 
-    Summary total = {{START}, 0};
-    _Pragma("unroll 4") for (uint part = member; part < parts; part += team) {
-        float state[STATE];
-        EACH_STATE(i) state[i] = PARTIAL(1 + i, (ulong)set * parts + part);
-        absorb(&total, state, PARTIAL(0, (ulong)set * parts + part));
-    }
+    Summary total = collect(PARTIALS_OF(set * columns), 1, columns * division.parts, member, team);
     EACH_LEFTOVER(number) absorb_element(&call, leftover(&call, origin, number), constants, &total);
     merge_team(&total, 1, team, 1, board, MERGE_GROUP);
     if (member >= columns || wanted != set) return;

@@ -55,7 +55,7 @@ INLINE Summary by_seats(const Summary* own, Share share, Seat seat, local float*
 #endif
 }
 
-// `partials` is [block][part][slot], and each is a count and a state.
+// `partials` is [block][part][slot].
 kernel GROUP_SIZE(GROUP) void reduce_together(CALL_PARAMETERS, Division division, BUFFER(partials), BUFFER(counters)) {
     local float board[BOARD_SIZE];
     local Inputs shelves[SHELF_SIZE];
@@ -69,7 +69,7 @@ kernel GROUP_SIZE(GROUP) void reduce_together(CALL_PARAMETERS, Division division
     const Index set = share.group_set + (seat.slot & (share.team_step - 1)) * SETS_PER_ITEM + seat.slot / share.team_step;
     const bool has_set = set < (Index)division.sets;
     const Offsets origin = locate(&space, SET_AXES, has_set ? set : 0);
-    global float (*partials)[1 + STATE] = (global float (*)[1 + STATE])OPEN(float, partials) + block * division.parts * sets + seat.slot;
+    global Partial* partials = OPEN(Partial, partials) + block * division.parts * sets + seat.slot;
     global volatile uint* counter = OPEN(uint, counters) + block;
 
     Progress progress = {{{0}}};
@@ -79,22 +79,14 @@ kernel GROUP_SIZE(GROUP) void reduce_together(CALL_PARAMETERS, Division division
     prepare(&call, origin, constants);
     Summary part = by_seats(&progress.own, share, seat, board);
     merge_team(&part, 1, members, sets, board, GROUP);
-    if (seat.member == 0) {
-        partials[own * sets][0] = part.count;
-        EACH_STATE(i) partials[own * sets][1 + i] = part.states[0][i];
-    }
+    if (seat.member == 0) hand_in(&partials[own * sets], &part);
     barrier(CLK_GLOBAL_MEM_FENCE);
     if (item == 0) duty = meet_others(counter, own, division.parts);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
     // A warp's worth of members is enough.
     const uint mergers = min(members, 32u);
-    Summary total = {{START}, 0};
-    for (uint other = seat.member; duty.parts && seat.member < mergers && other < division.parts; other += mergers) {
-        float state[STATE];
-        EACH_STATE(i) state[i] = partials[other * sets][1 + i];
-        absorb(&total, state, partials[other * sets][0]);
-    }
+    Summary total = collect(partials, sets, duty.parts && seat.member < mergers ? division.parts : 0, seat.member, mergers);
     merge_team(&total, 1, mergers, sets, board, GROUP);
     if (seat.member == 0) {
         finish(&call, origin, total.states[0], total.count, constants, duty.is_last && has_set);

@@ -72,11 +72,6 @@ INLINE void sum_along(const Pass* pass, bool is_innermost, const Target* targets
     }
 }
 
-INLINE void begin(const Call* call, Target* target, Place at, Lanes* sums) {
-    take_x(call, target, at);
-    sums->vector = terms(call, at);
-}
-
 // With one axis, both passes are the same.
 kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pass inner, Pass outer) {
     local Board board;
@@ -92,8 +87,8 @@ kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pass inner, Pass outer) {
     }
     // A test of each vector would have each load wait for the one before.
     const bool are_whole = !RAGGED || get_group_id(0) + 2 < get_num_groups(0);
-    if (are_whole) EACH_VECTOR(turn) begin(&call, &targets[turn], whole(targets[turn].at), &sums[turn]);
-    else EACH_VECTOR(turn) begin(&call, &targets[turn], targets[turn].at, &sums[turn]);
+    if (are_whole) EACH_VECTOR(turn) sums[turn].vector = terms(&call, whole(targets[turn].at));
+    else EACH_VECTOR(turn) sums[turn].vector = terms(&call, targets[turn].at);
     sum_along(&inner, STARTS_INNERMOST, targets, sums, &board);
 #if AXES == 2
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -100,7 +100,7 @@ kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Division division) {
     EACH_VECTOR(cell) {
         const bool is_inside = cell == 0 || position + cell < length;
         targets[cell] = (Target){moved(&call, at, LINE_AXIS, is_inside ? cell : 0), is_inside};
-        take_x(&call, &targets[cell], targets[cell].at);
+        if (HOLDS_X) targets[cell].x = fetch_x(&call, targets[cell].at);
     }
 
     Lanes sums[RUN] __attribute__((aligned(16)));
