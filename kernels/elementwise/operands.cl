@@ -58,7 +58,7 @@ typedef struct {
     Index index;
     // Fewer than WIDTH where the data ends.
     uint lanes;
-    // Leading lanes that belong to another row, and must not be written.
+    // Leading lanes that belong to another row or vector, and must not be written.
     uint skipped;
 } Place;
 
@@ -116,9 +116,9 @@ INLINE bool is_uniform(const Call* call, int slot, int access) {
     return access == SAME || (DEVICE_IS_CPU && access == ALONG_ROW && lane_stride(call, slot) == 0);
 }
 
-// Lanes outside the data repeat the nearest one.
+INLINE uint nearest_lane(Place at, uint lane) { return min(max(lane, at.skipped), at.lanes - 1); }
+
 INLINE Index lane_offset(const Call* call, Place at, int slot, int access, uint lane) {
-    lane = min(max(lane, at.skipped), at.lanes - 1);
     if (access == ADJACENT) return at.first.offset[slot] + lane;
     if (access == ALONG_ROW) return at.first.offset[slot] + lane * lane_stride(call, slot);
     return locate(call->space, 0, RANK, at.index + lane * LANE_STEP).offset[slot];
@@ -168,10 +168,10 @@ INLINE VECTOR(ushort, WIDTH) split_pairs(VECTOR(uint, PAIRS) pairs) {
         if (is_uniform(call, slot, access)) {                                                                       \
             stored.vector = *first;                                                                                 \
         } else if (access == TWO_ROWS) {                                                                            \
-            STORED(tag) before = *first, after = call->name[lane_offset(call, at, slot, access, WIDTH - 1)];        \
+            STORED(tag) before = *first, after = call->name[lane_offset(call, at, slot, access, at.lanes - 1)];     \
             EACH_LANE(lane) stored.lane[lane] = is_in_first_row(call, at, lane) ? before : after;                   \
         } else {                                                                                                    \
-            EACH_LANE(lane) stored.lane[lane] = call->name[lane_offset(call, at, slot, access, lane)];              \
+            EACH_LANE(i) stored.lane[i] = call->name[lane_offset(call, at, slot, access, nearest_lane(at, i))];     \
         }                                                                                                           \
         return form##_PACK(stored.vector);                                                                          \
     }                                                                                                               \

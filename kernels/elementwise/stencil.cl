@@ -19,12 +19,19 @@
 typedef struct {
     Place at;
     bool is_wanted;
+    // Leading lanes that are not wanted.
+    uint skipped;
     // With HOLDS_X. Where the terms read x too, the compiler makes one load of both.
     Stored_x x;
 } Target;
 
 INLINE Result result_of(const Call* call, Target target, Lanes sums, bool is_tame) {
     return compute(call, target.at, widen_x(HOLDS_X ? target.x : fetch_x(call, target.at)), sums.vector, is_tame);
+}
+
+INLINE void keep(const Call* call, Target target, Result result) {
+    target.at.skipped = target.skipped;
+    if (target.is_wanted) store(call, target.at, result);
 }
 
 // Whole vectors under the usual scalars have code with no tests, and with no store between its loads.
@@ -37,9 +44,9 @@ INLINE void finish(const Call* call, Target* targets, const Lanes* sums, bool ar
             targets[i].at = whole(targets[i].at);
             results[i] = result_of(&usual, targets[i], sums[i], true);
         }
-        EACH_VECTOR(i) if (targets[i].is_wanted) store(&usual, targets[i].at, results[i]);
+        EACH_VECTOR(i) keep(&usual, targets[i], results[i]);
     } else {
-        EACH_VECTOR(i) if (targets[i].is_wanted) store(call, targets[i].at, result_of(call, targets[i], sums[i], false));
+        EACH_VECTOR(i) keep(call, targets[i], result_of(call, targets[i], sums[i], false));
     }
 }
 

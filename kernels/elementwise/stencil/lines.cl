@@ -4,7 +4,8 @@
 //      cell 0  ^^^^^^^^^
 //      cell 3        ^^^^^^^^^
 //
-// If that is LANE_AXIS, the line is one vector. Otherwise it is RUN of them, with a line in each lane.
+// If that is LANE_AXIS, the line is one vector. Otherwise it is RUN of them, with a line in each lane. A vector that
+// would pass the end of its axis (RAGGED) moves back until it fits, so that its loads need no tests.
 //
 // The window may have a SIDE_AXIS too. With SHARES_SUMS, each line is summed once, and its neighbours along that axis
 // take the sums from local memory. Work-groups then overlap by the window's reach, unless they take whole rows. To bring
@@ -92,14 +93,16 @@ kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Division division) {
 #endif
     coordinates[LANE_AXIS] *= WIDTH;
     coordinates[LINE_AXIS] *= RUN;
+    const Index row_length = LANE_AXIS == LINE_AXIS ? length : (Index)division.inner_length;
+    Place at = {{{0}}, 0, HAS_SHORT_ROWS ? min((Index)WIDTH, row_length) : WIDTH};
+    const uint skipped = RAGGED ? sub_sat(coordinates[LANE_AXIS] + at.lanes, row_length) : 0;
+    coordinates[LANE_AXIS] -= skipped;
     const Index position = coordinates[LINE_AXIS];
-    const Index lanes_left = (LANE_AXIS == LINE_AXIS ? length : (Index)division.inner_length) - coordinates[LANE_AXIS];
-    Place at = {{{0}}, 0, RAGGED ? min((Index)WIDTH, lanes_left) : WIDTH};
     UNROLL for (int axis = 0; axis < RANK; axis++) at.first = advance(at.first, &space, axis, axis + 1, coordinates[axis]);
     Target targets[RUN];
     EACH_VECTOR(cell) {
         const bool is_inside = cell == 0 || position + cell < length;
-        targets[cell] = (Target){moved(&call, at, LINE_AXIS, is_inside ? cell : 0), is_inside};
+        targets[cell] = (Target){moved(&call, at, LINE_AXIS, is_inside ? cell : 0), is_inside, skipped};
         if (HOLDS_X) targets[cell].x = fetch_x(&call, targets[cell].at);
     }
 

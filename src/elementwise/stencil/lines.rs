@@ -118,6 +118,7 @@ impl Layout<'_> {
             .define("RUN", run)
             .flag("SHARES_SUMS", piece.is_some())
             .flag("RAGGED", self.device.is_cpu || !space.axes[lane_axis].length.is_multiple_of(width))
+            .flag("HAS_SHORT_ROWS", self.device.is_cpu || space.axes[lane_axis].length < width)
             .define("GROUP", group);
         for (name, axis) in [("SIDE_AXIS", self.side_axis()), ("PIECE_AXIS", piece_axis)] {
             program = axis.into_iter().fold(program, |program, axis| program.define(name, axis));
