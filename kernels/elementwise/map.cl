@@ -18,8 +18,12 @@ INLINE void store(const Call* call, Place at, Result result);
 
 #if BY_ROWS
 
+// Only a known stride lets the compiler take a broadcast operand out of the loop.
+#define FIX_STRIDE(name, tag, slot, access, form) if (access != ALONG_ROW) space.axis[0].stride[slot] = access == ADJACENT;
+
 // The length of the innermost axis counts vectors here.
 kernel GROUP_SIZE(1) void map(CALL_PARAMETERS, ulong vectors, ulong row_length) {
+    OPERANDS(FIX_STRIDE)
     const Call call = CALL_VALUES;
     Index begin = (Index)get_group_id(0) * RUN, end = min(begin + RUN, (Index)vectors);
     for (Index vector = begin; vector < end;) {
