@@ -80,6 +80,26 @@ INLINE void move_block(global const Element* from, Index from_y, global Element*
     UNROLL for (uint x = 0; x < BLOCK; x++) emit_column(to + x * to_x, lines[x], alpha, beta);
 }
 
+typedef struct {
+    uint count;
+    Index from_step, to_step;
+} Run;
+
+// The longer side makes the inner loop.
+INLINE void move_elements(global const Element* from, global Element* to, Run inner, Run outer, REAL alpha, REAL beta) {
+    if (inner.count < outer.count) {
+        const Run longer = outer;
+        outer = inner, inner = longer;
+    }
+    for (uint line = 0; line < outer.count; line++, from += outer.from_step, to += outer.to_step) {
+        if (alpha == 1 && beta == 0) {
+            _Pragma("unroll 8") for (size_t i = 0; i < inner.count; i++) to[i * inner.to_step] = from[i * inner.from_step];
+        } else {
+            for (size_t i = 0; i < inner.count; i++) emit_element(to + i * inner.to_step, from[i * inner.from_step], alpha, beta);
+        }
+    }
+}
+
 #else
 
 #define READS (ELEMENTS / GROUP / READ_WIDTH)
@@ -262,10 +282,9 @@ kernel GROUP_SIZE(GROUP) void transpose(Space space, BUFFER(from), BUFFER(to), R
     const uint block_columns = has_blocks ? columns / BLOCK * BLOCK : 0, block_rows = rows / BLOCK * BLOCK;
     for (uint x = 0; x < block_columns; x += BLOCK)
         for (uint y = 0; y < block_rows; y += BLOCK) move_block(from + x + y * from_y, from_y, to + x * to_x + y, to_x, alpha, beta);
-    for (uint x = 0; x < columns; x++) {
-        for (uint y = x < block_columns ? block_rows : 0; y < rows; y++)
-            emit_element(to + x * to_x + y * to_y, from[x * from_x + y * from_y], alpha, beta);
-    }
+    const Run beside = {columns - block_columns, from_x, to_x}, below = {rows - block_rows, from_y, to_y};
+    move_elements(from + block_columns * from_x, to + block_columns * to_x, (Run){block_rows, from_y, to_y}, beside, alpha, beta);
+    move_elements(from + block_rows * from_y, to + block_rows * to_y, below, (Run){columns, from_x, to_x}, alpha, beta);
 #else
     local CELL cells[CELLS] __attribute__((aligned(16)));
     const uint2 pitch = (uint2)(1, tile.pitch);

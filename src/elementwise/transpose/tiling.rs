@@ -77,7 +77,8 @@ impl Transposition<'_> {
         // Narrow elements may have a word each, or fill a tile of twice as many.
         let [roomy, narrow] = [4, 2].map(|least| self.element_bytes.max(least));
         if self.device.is_cpu {
-            return Vec::from_iter(self.within_planes(Tiling { group: 1, ..self.empty(1, roomy) }, SIDE));
+            let empty = Tiling { group: 1, ..self.empty(1, roomy) };
+            return Vec::from_iter(self.within_planes(empty, self.width_of_whole_columns(empty).max(SIDE)));
         }
         let largest = if self.device.max_work_group >= 2 * GROUP { 2 } else { 1 };
         let empties = [self.empty(1, roomy), self.empty(1, narrow), self.empty(largest, narrow)].into_iter().dedup();
@@ -135,11 +136,16 @@ impl Transposition<'_> {
         [by_lines, ragged, can_be_flat.then(|| self.flat(starts))].into_iter().flatten()
     }
 
+    /// The most that a tile holds.
+    fn width_of_whole_columns(&self, empty: Tiling) -> u64 {
+        let height = self.space.axes[1].length;
+        (empty.capacity / height).min((empty.cells() / height).saturating_sub(1))
+    }
+
     fn of_parts(&self, empty: Tiling) -> Vec<Tiling> {
         let mut tilings = Vec::new();
-        let (width, height) = (self.space.axes[0].length, self.space.axes[1].length);
+        let (width, for_whole_columns) = (self.space.axes[0].length, self.width_of_whole_columns(empty));
         for writes in self.accesses(TO) {
-            let for_whole_columns = (empty.capacity / height).min((empty.cells() / height).saturating_sub(1));
             for reads in self.accesses(FROM) {
                 let most_widths = match (reads.is_flat, writes.is_flat) {
                     (true, true) => vec![],
