@@ -60,6 +60,7 @@ impl Walk<'_> {
             .flag("IN_COLUMNS", self.in_columns)
             .flag("POOLS_LANES", is_masked || !self.in_columns && !is_cpu)
             .flag("RAGGED", is_cpu && self.in_columns && self.width == CPU_WIDTH)
+            .flag("SPREAD", self.last_piece.is_some())
             .flag("LOOKS_AHEAD", self.looks_ahead())
             .flag("MASKED", is_masked)
             .define("ALIGNMENT", if is_cpu { 1 } else { self.width })
@@ -133,7 +134,7 @@ impl Walk<'_> {
             part_step,
             part_span,
             batch_step,
-            row_length: self.space.axes[0].length,
+            row_length: self.last_piece.unwrap_or(self.space.axes[0].length),
             span: self.span(),
             // Only sets in parts divide by it, and no memory holds that many of those.
             blocks: Divisor::new(self.blocks(teams).min(Divisor::LIMIT - 1)),
@@ -163,6 +164,7 @@ impl Walk<'_> {
             _ if shelves > 0 => "-shelved",
             _ if self.is_staged => "-staged",
             _ if self.is_narrowed => "-narrowed",
+            _ if self.last_piece.is_some() => "-spread",
             _ => "",
         };
         let mut plan = Plan::new(format!("group{group}-team{team}-parts{parts}{suffix}"));

@@ -27,6 +27,10 @@ const STRETCH_BYTES: u64 = 256;
 /// Folding sets into more columns than this adds more merging than it saves.
 const MOST_FOLDED_COLUMNS: u64 = 4096;
 
+/// One such column is too little for a work-item to have in flight, so it takes several.
+const SHORT_COLUMN_BYTES: u64 = 8;
+const SPREAD_WIDTH: u64 = 4;
+
 /// What a GPU's register holds.
 const WORD_BYTES: u64 = 4;
 
@@ -73,6 +77,8 @@ struct Walk<'a> {
     is_staged: bool,
     /// Whether vectors are narrower than they could be.
     is_narrowed: bool,
+    /// Where a row is cut into a piece for each lane, the length of the last piece.
+    last_piece: Option<u64>,
     sets: u64,
     /// The vectors of one set.
     visits: u64,
@@ -85,7 +91,7 @@ impl Operation {
         let mut walks = Vec::new();
         if !device.is_cpu {
             walks = walk.folded_rows();
-            walks.extend([walk.folded_columns(), walk.narrowed(), walk.staged()].into_iter().flatten());
+            walks.extend([walk.folded_columns(), walk.narrowed(), walk.spread(), walk.staged()].into_iter().flatten());
         }
         walks.push(walk);
         let mut plans = Vec::from_iter(walks.iter().flat_map(Walk::plans));
@@ -162,6 +168,7 @@ impl<'a> Walk<'a> {
             leftovers: 0,
             is_staged: false,
             is_narrowed: false,
+            last_piece: None,
             sets,
             visits,
         }
@@ -225,6 +232,24 @@ impl<'a> Walk<'a> {
         (has_use && self.vector_bytes() > WORD_BYTES).then(|| Self {
             width: self.width * WORD_BYTES / self.vector_bytes(),
             is_narrowed: true,
+            ..self.clone()
+        })
+    }
+
+    /// The same work with a lane in each piece of a row, for short columns that fill no vectors, such as 3 classes.
+    fn spread(&self) -> Option<Self> {
+        let (row, width) = (&self.space.axes[0], SPREAD_WIDTH);
+        let has_use = self.in_columns && self.width == 1 && self.reduction.applies && row.length >= width * width;
+        let is_short = self.visits * self.reduction.inputs * self.vector_bytes() <= SHORT_COLUMN_BYTES;
+        let piece = row.length.div_ceil(width);
+        let [within, pieces] = row.split(piece);
+        let axes = [&[Axis { length: width, ..pieces }, within], &self.space.axes[1..]].concat();
+        (has_use && is_short).then(|| Self {
+            width,
+            inner_rank: self.inner_rank + 1,
+            last_piece: Some(row.length - (width - 1) * piece),
+            sets: self.sets / row.length * width * piece,
+            space: Space { axes },
             ..self.clone()
         })
     }

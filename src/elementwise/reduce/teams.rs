@@ -54,6 +54,7 @@ impl Walk<'_> {
         match self {
             _ if self.device.is_cpu => vec![self.cpu_teams()],
             _ if self.is_staged => vec![self.staged_teams()],
+            _ if self.last_piece.is_some() => vec![Teams::whole(self.device.group_size(256), 1)],
             _ if self.is_narrowed => self.gpu_teams().into_iter().filter(|&teams| self.is_one_batch(teams)).collect(),
             _ => self.gpu_teams(),
         }
@@ -84,7 +85,7 @@ impl Walk<'_> {
         let runs = shorter.last().map_or(1, |it| it + 1)..=*longer.first()?;
         // Large groups have few registers for each work-item.
         let fits = runs.end() * if teams.group <= 256 { 1 } else { self.reduction.inputs } <= 32;
-        (self.is_staged || is_narrow && fits).then_some(runs)
+        (self.is_staged || self.last_piece.is_some() || is_narrow && fits).then_some(runs)
     }
 
     pub(super) fn is_one_batch(&self, teams: Teams) -> bool {

@@ -111,6 +111,21 @@ fn odd_planes_keep_their_classes_in_registers() {
 }
 
 #[test]
+fn the_fewest_classes_spread_over_odd_planes() {
+    let form = Form { logarithm: true, per_position: true };
+    for lengths in [[3, 2, 3, 7], [2, 2, 23, 49]] {
+        let x = floats(&lengths).with_type(DataType::F16);
+        for (problem, shared) in [(Softmax::forward(form, &x, &x), [0, 1]), (Softmax::backward(form, [&x; 3]), [1, 2])]
+        {
+            let trial = Trial { samples: x.elements(), ..Trial::new(problem.unwrap(), &[1.5, 0.0], Data::Uniform, 2) };
+            let plans = candidates(&trial.problem, &gpu(), &Request::default()).unwrap();
+            let spread = plans.iter().find(|it| it.plan.variant.ends_with("spread")).unwrap();
+            check_plan_in_place(&trial, &spread.plan, shared);
+        }
+    }
+}
+
+#[test]
 fn long_rows_wait_on_shelves() {
     let (x, form) = (floats(&[4, 20_001]), Form { logarithm: false, per_position: true });
     for problem in [Softmax::forward(form, &x, &x), Softmax::backward(form, [&x; 3])].map(Result::unwrap) {
