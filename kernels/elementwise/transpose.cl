@@ -266,8 +266,9 @@ kernel GROUP_SIZE(GROUP) void transpose(Space space, BUFFER(from), BUFFER(to), R
                                         ulong width, ulong height, ulong depth) {
     if (FIXED_WIDTH) tile.width = FIXED_WIDTH, tile.pitch = FIXED_WIDTH | 1;
     Index index = get_group_id(0);
-    Index left = take_coordinate(&index, &space.axis[0]) * tile.width;
+    // Tiles that write parts of one sector follow each other, so that the cache has it whole before it goes to memory.
     Index top = take_coordinate(&index, &space.axis[1]) * tile.height;
+    Index left = take_coordinate(&index, &space.axis[0]) * tile.width;
     if (STACKED) index *= tile.depth;
     Offsets corner = advance(advance(locate(&space, 2, RANK, index), &space, 0, 1, left), &space, 1, 2, top);
     global Element* from = OPEN(Element, from) + corner.offset[FROM];
