@@ -7,6 +7,8 @@
 //   is_tame(call)                                     whether the scalars let `compute` take a short cut
 //   Result, compute(call, at, x, sums, is_tame), store(call, at, result)
 
+#include "elementwise/stencil/pace.cl"
+
 #if BEFORE + AFTER <= 16
 #define EACH_STEP(step, first, last) UNROLL for (int step = first; step <= last; step++)
 #else
@@ -34,14 +36,14 @@ INLINE void keep(const Call* call, Target target, Result result) {
     if (target.is_wanted) store(call, target.at, result);
 }
 
-// Whole vectors under the usual scalars have code with no tests, and with no store between its loads.
-INLINE void finish(const Call* call, Target* targets, const Lanes* sums, bool are_whole) {
-    if (are_whole && call->alpha == 1 && call->beta == 0 && is_tame(call)) {
+// The usual scalars have code with no tests, and with no store between its loads. With FLAT, it needs whole vectors.
+INLINE void finish(const Call* call, Target* targets, const Lanes* sums, bool may_hurry) {
+    if (may_hurry && call->alpha == 1 && call->beta == 0 && is_tame(call)) {
         Call usual = *call;
         usual.alpha = 1, usual.beta = 0;
         Result results[RUN];
         EACH_VECTOR(i) {
-            targets[i].at = whole(targets[i].at);
+            if (FLAT) targets[i].at = whole(targets[i].at);
             results[i] = result_of(&usual, targets[i], sums[i], true);
         }
         EACH_VECTOR(i) keep(&usual, targets[i], results[i]);

@@ -80,6 +80,10 @@ impl Operation {
         Space::new(&Vec::from_iter(self.bindings.iter().map(|binding| &binding.tensor)), wanted)
     }
 
+    pub(super) fn tensor_named(&self, name: &str) -> &Tensor {
+        &self.bindings.iter().find(|binding| binding.name == name).expect("the mechanism's tensors are bound").tensor
+    }
+
     /// Of the first tensor.
     pub(super) fn element_bytes(&self) -> u64 {
         self.bindings[0].tensor.data_type().size()

@@ -73,9 +73,10 @@ INLINE void sum_along(const Pass* pass, bool is_innermost, const Target* targets
 }
 
 // With one axis, both passes are the same.
-kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pass inner, Pass outer) {
+kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pace pace, Pass inner, Pass outer) {
     local Board board;
     const Call call = CALL_VALUES;
+    prefetch_slice(&call, pace);
     const Index elements = space.axis[0].length;
     const uint owned = outer.last + 1 - outer.first, rank = (uint)get_local_id(0) - outer.first;
     const Index first = ((Index)get_group_id(0) * owned + (int)rank) * WIDTH;

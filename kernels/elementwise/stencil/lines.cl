@@ -75,8 +75,9 @@ INLINE void add_neighbours(const Space* space, Index position, float4* sums, loc
 
 #endif
 
-kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Division division) {
+kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pace pace, Division division) {
     const Call call = CALL_VALUES;
+    if (SHARES_SUMS) prefetch_slice(&call, pace);
     const Index length = division.line_length;
     const uint owners = SHARES_SUMS ? division.owners : GROUP, rank = (uint)get_local_id(0) - (SHARES_SUMS ? division.margin : 0);
     Index index = (Index)get_group_id(0) * owners + (int)rank;
@@ -123,5 +124,5 @@ kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Division division) {
 #else
     add_line(&call, at, position, length, sums);
 #endif
-    finish(&call, targets, sums, is_whole(at));
+    finish(&call, targets, sums, true);
 }

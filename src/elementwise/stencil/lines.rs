@@ -4,9 +4,9 @@ use bytemuck::{Pod, Zeroable};
 use itertools::Itertools;
 
 use super::Layout;
-use crate::elementwise::VECTOR_BYTES;
 use crate::elementwise::operation::Lanes;
 use crate::elementwise::space::{Axis, Space};
+use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES, registers_when_full};
 use crate::runtime::{Launch, Plan};
 
 /// The cells of a line, and the lines abreast. More share more terms and index arithmetic, but need more registers.
@@ -39,6 +39,7 @@ impl Layout<'_> {
     pub(super) fn plans_by_lines(&self) -> Vec<Plan> {
         let groups: &[u64] = match self.side_axis() {
             _ if self.device.is_cpu => &[16],
+            Some(1) if self.stencil.inputs == 1 => &[128, 256, 512, 1024],
             Some(1) => &[128, 256, 512],
             _ => &[128, 256],
         };
@@ -109,6 +110,9 @@ impl Layout<'_> {
             |space: &Space, operand| !self.device.is_cpu && space.has_vectors_along(lane_axis, operand, width);
         let lanes = |operand| if has_vectors(&space, operand) { Lanes::Adjacent } else { Lanes::AlongRow };
         let vector = if has_vectors(&space, 0) { width } else { 1 };
+        // Several inputs would leave a compute unit with one such group. With one, the limit invites the use of more.
+        let is_tight = 2 * group == ITEMS_PER_UNIT && self.stencil.inputs > 1;
+        let most_registers = registers_when_full(self.device).filter(|_| is_tight);
         let mut program = self
             .program(&space, width, lanes)
             .flag("FLAT", false)
@@ -119,6 +123,7 @@ impl Layout<'_> {
             .flag("SHARES_SUMS", piece.is_some())
             .flag("RAGGED", self.device.is_cpu || !space.axes[lane_axis].length.is_multiple_of(width))
             .flag("HAS_SHORT_ROWS", self.device.is_cpu || space.axes[lane_axis].length < width)
+            .within_registers(most_registers)
             .define("GROUP", group);
         for (name, axis) in [("SIDE_AXIS", self.side_axis()), ("PIECE_AXIS", piece_axis)] {
             program = axis.into_iter().fold(program, |program, axis| program.define(name, axis));
@@ -131,7 +136,7 @@ impl Layout<'_> {
         }
         let (items, (margin, owners)) = (space.elements(), self.owners(lines));
         let division = Division { items, line_length, inner_length, margin: margin as u32, owners: owners as u32 };
-        let launch = self.operation.bind(Launch::new(program, "stencil", items.div_ceil(owners), group), &space);
+        let launch = self.bind(Launch::new(program, "stencil", items.div_ceil(owners), group), &space);
         let seconds = self.seconds_by_lines(lines, launch.groups[0] * group, vector);
         let variant = format!("line{cells}x{abreast}-group{group}-piece{}", piece.unwrap_or(0));
         Plan::single(variant, launch.value(division), seconds)

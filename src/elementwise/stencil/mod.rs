@@ -4,10 +4,13 @@ mod cost;
 mod flat;
 mod lines;
 
-use super::Operation;
 use super::operation::Lanes;
 use super::space::Space;
-use crate::runtime::{Capabilities, Plan, Program};
+use super::{Operation, VECTOR_BYTES};
+use crate::runtime::{Capabilities, Launch, Plan, Program};
+
+/// How long before its use x is prefetched. On an H100, half to twice as long does as well.
+const LEAD_SECONDS: f64 = 1e-6;
 
 /// What the mechanism must know about a kernel file.
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +59,17 @@ impl Layout<'_> {
     /// The window's cells beside its centre, along one axis.
     fn margin(&self) -> u64 {
         self.stencil.reach.iter().sum()
+    }
+
+    /// Adds the operation's arguments, and the kernel's `Pace`.
+    fn bind(&self, launch: Launch, space: &Space) -> Launch {
+        let (operation, groups) = (self.operation, launch.groups[0]);
+        let x = operation.tensor_named("x");
+        // What is in flight of several inputs already fills the cache.
+        let prefetches = self.stencil.inputs == 1 && x.is_packed() && x.has_layout_of(&operation.bindings[0].tensor);
+        let lead = if prefetches { (LEAD_SECONDS * self.device.bandwidth() / operation.bytes()).min(1.0) } else { 1.0 };
+        let slice = ((x.bytes() / VECTOR_BYTES) << 16) / groups;
+        operation.bind(launch, space).values(&[slice as u32, (lead * groups as f64) as u32])
     }
 
     fn program(&self, space: &Space, width: u64, lanes: impl Fn(usize) -> Lanes) -> Program {
