@@ -1,7 +1,7 @@
 //! What a reduction takes, apart from its launches. The constants were fitted on an H200 and an H100.
 
-use super::Walk;
 use super::teams::Teams;
+use super::{WORD_BYTES, Walk};
 use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES};
 use crate::runtime::{CACHE_PER_UNIT, SECTOR_BYTES};
 
@@ -58,7 +58,8 @@ impl Walk<'_> {
         let starting = if self.masked_row.is_some() { 0.62 } else { 0.0 };
         // Memory idles while a team merges, unless other work-groups share its compute unit.
         let merges = (self.sets_per_item() as f64).powf(1.34) * f64::from(teams.team.ilog2());
-        let merging = 0.028 * self.reduction.state as f64 * merges * (teams.group as f64 / 256.0).powf(0.88);
+        let per_merge = if self.tears() && self.is_one_batch(teams) { 0.0039 } else { 0.028 };
+        let merging = per_merge * self.reduction.state as f64 * merges * (teams.group as f64 / 256.0).powf(0.88);
         // Each column's state is written and read once, and its constants are fetched one by one.
         let folding = self.set_axis.map_or(0.0, |_| 0.053 + 0.64 / teams.team as f64);
         // The parts of a set wait for each other's summaries. In columns, they merge those one set at a time.
@@ -68,6 +69,20 @@ impl Walk<'_> {
             (true, true) => (0.32 + 0.17 * teams.group as f64 / 256.0) * self.width as f64,
         };
         starting + folding + meeting
+    }
+
+    /// Whether stretches of columns start anywhere, and so write parts of sectors.
+    fn tears(&self) -> bool {
+        self.in_columns && self.aligned_bytes(self.space.axes[self.inner_rank].strides[0]) < SECTOR_BYTES
+    }
+
+    /// The longer a work-group lasts, the further apart the parts of a sector reach the cache. That favours large groups
+    /// with short runs, unless their visits are too narrow to keep memory busy while they merge.
+    fn torn_batch_overhead(&self, teams: Teams, stretch: u64) -> f64 {
+        let lasting = 0.0023 * (self.run(teams) * self.vector_bytes()) as f64;
+        let doublings = (teams.group as f64 / 256.0).log2().max(0.0);
+        let idling = if self.vector_bytes() < WORD_BYTES { 0.043 } else { 0.0008 } * doublings.powi(3);
+        13.0 / stretch as f64 + lasting + idling
     }
 
     /// What every visit loses, as a share of its time.
@@ -84,9 +99,11 @@ impl Walk<'_> {
         if !self.reduction.applies {
             return scattering + 0.37 * ends + 0.062 * narrowness;
         }
-        // Stretches that start anywhere write parts of sectors, and the ends of masked rows go an element at a time.
-        let tears = self.in_columns && self.aligned_bytes(self.space.axes[self.inner_rank].strides[0]) < SECTOR_BYTES;
-        let tearing = if tears { 12.0 / stretch as f64 + 0.00061 * self.run(teams) as f64 } else { 0.0 };
+        if self.tears() && self.is_one_batch(teams) {
+            return scattering + self.torn_batch_overhead(teams, stretch);
+        }
+        let tearing = if self.tears() { 12.0 / stretch as f64 + 0.00061 * self.run(teams) as f64 } else { 0.0 };
+        // The ends of masked rows go an element at a time.
         let raggedness = 0.13 * self.width as f64 * ends;
         // Narrow visits take more registers, which large groups lack. They take more instructions too, unless they are held.
         let inputs = self.reduction.inputs as f64;

@@ -14,11 +14,11 @@ impl Layout<'_> {
 
     /// `overlap` is what a work-group reads over what it owns.
     pub(super) fn flat_seconds(&self, overlap: f64, group: u64, grain: u64) -> f64 {
-        let adding = (1.83 + 1.63 / grain as f64) * self.window.len() as f64 + 0.505 * self.distant_axes() as f64;
-        let instructions = 14.7 + 0.843 * self.stencil.inputs as f64 + adding * self.margin() as f64;
-        let memory = 0.983 + 0.03 * (overlap - 1.0);
+        let adding = (2.0 + 0.83 / grain as f64) * self.window.len() as f64 + 0.53 * self.distant_axes() as f64;
+        let instructions = 15.0 + 1.2 * self.stencil.inputs as f64 + adding * self.margin() as f64;
+        let memory = 1.0 + 0.02 * (overlap - 1.0);
         let busy = self.busy_seconds(memory, instructions * overlap * self.space.elements() as f64);
-        self.device.launch_seconds() + busy * crowding(group, 0.298)
+        self.device.launch_seconds() + busy * crowding(group, 0.24 + 0.046 * (self.stencil.inputs - 1) as f64)
     }
 
     /// Each of the `items` accesses `vector` elements at once.
@@ -34,20 +34,23 @@ impl Layout<'_> {
             return self.device.roofline(0.0, self.operation.bytes()) + 64.0 * loads / self.device.flops();
         }
         let sharing = f64::from(lines.piece.is_some());
-        let loading = 10.2 * inputs * reads + (4.29 + 11.6 * inputs * reads) / vector;
-        let spilling = 0.0142 * held * held * inputs;
-        let instructions = items as f64 * (5.65 + (10.7 + loading + spilling + 0.577 * margin * sharing) * held);
+        let loading = 12.0 * inputs * reads + (1.7 + 14.0 * inputs * reads) / vector;
+        let spilling = 0.004 * held * held * inputs;
+        let instructions = items as f64 * (6.5 + (3.7 + loading + spilling + 0.33 * margin * sharing) * held);
         // Beyond 16 bytes, a vector takes accesses that interleave.
         let widest = self.operation.bindings.iter().map(|binding| binding.tensor.data_type().size()).fold(1, u64::max);
         let excess = (vector * widest as f64 / VECTOR_BYTES as f64 - 1.0).max(0.0);
+        // Narrow stores write more parts of sectors.
+        let narrowness = 0.31 * self.stencil.outputs as f64 / inputs / (vector * self.operation.element_bytes() as f64);
         let scattering = match self.line_axis() {
             // Each access of neighbouring work-items spreads over as many cache lines as a line has cells.
-            0 if vector == 1.0 => 0.0586 * cells,
+            0 if vector == 1.0 => 0.054 * cells,
             0 => 0.0,
             _ => self.scattering(lines),
         };
-        let busy = self.busy_seconds(0.974 * (1.0 + scattering + 0.0427 * excess + 0.011 * held), instructions);
-        self.device.launch_seconds() + busy * crowding(lines.group, 0.0774 * sharing + 0.012 * (inputs - 1.0))
+        let busy =
+            self.busy_seconds(0.974 * (1.0 + scattering + narrowness + 0.038 * excess + 0.015 * held), instructions);
+        self.device.launch_seconds() + busy * crowding(lines.group, 0.028 * sharing + 0.0036 * (inputs - 1.0))
     }
 
     /// What memory loses, as a share, because a work-group's lines cross it in short stretches.
@@ -61,7 +64,7 @@ impl Layout<'_> {
         // Work-groups that share sectors do best in short lines, which they write at about the same time.
         let written = self.stencil.outputs as f64 / self.stencil.inputs as f64;
         let tears = !(step * self.operation.element_bytes()).is_multiple_of(SECTOR_BYTES);
-        15.7 / stretch + if tears { 0.0179 + written * (7.18 + 2.12 * cells as f64) / stretch } else { 0.0 }
+        12.0 / stretch + if tears { written * (0.057 + (9.3 + 2.2 * cells as f64) / stretch) } else { 0.0 }
     }
 }
 

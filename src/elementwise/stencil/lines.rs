@@ -39,7 +39,6 @@ impl Layout<'_> {
     pub(super) fn plans_by_lines(&self) -> Vec<Plan> {
         let groups: &[u64] = match self.side_axis() {
             _ if self.device.is_cpu => &[16],
-            Some(1) if self.stencil.inputs == 1 => &[128, 256, 512, 1024],
             Some(1) => &[128, 256, 512],
             _ => &[128, 256],
         };

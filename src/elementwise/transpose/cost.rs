@@ -1,4 +1,4 @@
-//! What a tiling takes. The constants were fitted on an H200.
+//! What a tiling takes. The constants were fitted on an H200, and checked on an H100.
 
 use super::tiling::Tiling;
 use super::{FROM, TO, Transposition};
@@ -25,6 +25,12 @@ impl Transposition<'_> {
         lost[usize::from(tears)] / stretch
     }
 
+    /// What memory loses, as a share, to the way of reading. Flat vectors only pay for short rows.
+    fn read_penalty(&self, tiling: &Tiling) -> f64 {
+        let has_long_flat_rows = tiling.accesses[FROM].is_flat && !tiling.is_stacked && tiling.lengths[FROM] > 64;
+        0.1 * f64::from(has_long_flat_rows) + 0.02 * f64::from(tiling.fixes_width)
+    }
+
     /// For each element that a tile has room for.
     fn instructions(&self, tiling: &Tiling) -> f64 {
         let [reads, writes] = tiling.accesses;
@@ -46,7 +52,7 @@ impl Transposition<'_> {
         let passing =
             4.03 * (1.14 + tiling.accesses.iter().map(|access| f64::from(access.passes).max(0.5)).sum::<f64>());
         let scattering = self.scattering(tiling, FROM, [4.92, 8.12]) + self.scattering(tiling, TO, [4.3, 36.3]);
-        let memory = 0.821 + scattering + 1.77 * self.ends(tiling, TO);
+        let memory = 0.821 + scattering + self.read_penalty(tiling) + 1.77 * self.ends(tiling, TO);
         let on_chip = |instructions: f64| 2.0 * elements * instructions / device.flops();
         let crowding = 1.0 + 0.048 * tiling.group as f64 / 256.0;
         let busy = slowest_of([memory * bytes / device.bandwidth(), on_chip(issuing), on_chip(passing)]);
