@@ -88,6 +88,18 @@ fn odd_images_fold_side_by_side() {
 }
 
 #[test]
+fn spread_columns_keep_their_own_statistics() {
+    let (x, mode) = (floats(&[2, 3, 19, 23]).with_type(DataType::F16), Mode::PerActivation);
+    for pass in [Pass::Training { running: true, saved: true }, Pass::Backward { dy: x.clone(), saved: true }] {
+        let problem = BatchNorm::new(pass, mode, &x, &x, &mode.parameters(&x).unwrap()).unwrap();
+        let plans = candidates(&problem, &gpu(), &Request::default()).unwrap();
+        let trial = Trial::new(problem, &scalars([1.5, -0.25]), Data::Uniform, 2);
+        let spread = plans.iter().find(|it| it.plan.variant.ends_with("spread")).unwrap();
+        check_plan(&Trial { samples: x.elements(), ..trial }, spread);
+    }
+}
+
+#[test]
 fn parts_that_meet_update_the_running_statistics_once() {
     let (x, pass) = (floats(&[9, 3, 56, 56]), Pass::Training { running: true, saved: true });
     let problem = BatchNorm::new(pass, Mode::Spatial, &x, &x, &Mode::Spatial.parameters(&x).unwrap()).unwrap();
