@@ -35,6 +35,12 @@ pub struct Lines {
     pub piece: Option<u64>,
 }
 
+/// Pieces of the `most` items line up with warps, and equal ones do not. So those serve only where they save much.
+fn piece_of(row: u64, most: u64) -> u64 {
+    let pieces = row.div_ceil(most);
+    if pieces == 1 || 5 * pieces * most > 6 * row { row.div_ceil(pieces) } else { most }
+}
+
 impl Layout<'_> {
     pub(super) fn plans_by_lines(&self) -> Vec<Plan> {
         let groups: &[u64] = match self.side_axis() {
@@ -79,7 +85,10 @@ impl Layout<'_> {
     fn sharing(&self, lines: Lines, piece_bytes: u64) -> Option<Lines> {
         let piece = match self.side_axis()? {
             0 => 1,
-            1 => self.space.axes[0].length.min(piece_bytes / self.operation.element_bytes()) / lines.abreast,
+            1 => {
+                let most = piece_bytes / self.operation.element_bytes();
+                piece_of(self.space.axes[0].length / lines.abreast, most / lines.abreast)
+            }
             _ => return None,
         };
         let sharing = Lines { piece: Some(piece), ..lines };
