@@ -58,7 +58,7 @@ impl Walk<'_> {
         let starting = if self.masked_row.is_some() { 0.62 } else { 0.0 };
         // Memory idles while a team merges, unless other work-groups share its compute unit.
         let merges = (self.sets_per_item() as f64).powf(1.34) * f64::from(teams.team.ilog2());
-        let per_merge = if self.tears() && self.is_one_batch(teams) { 0.0039 } else { 0.028 };
+        let per_merge = if self.is_torn_batch(teams) { 0.0039 } else { 0.028 };
         let merging = per_merge * self.reduction.state as f64 * merges * (teams.group as f64 / 256.0).powf(0.88);
         // Each column's state is written and read once, and its constants are fetched one by one.
         let folding = self.set_axis.map_or(0.0, |_| 0.053 + 0.64 / teams.team as f64);
@@ -74,6 +74,10 @@ impl Walk<'_> {
     /// Whether stretches of columns start anywhere, and so write parts of sectors.
     fn tears(&self) -> bool {
         self.in_columns && self.aligned_bytes(self.space.axes[self.inner_rank].strides[0]) < SECTOR_BYTES
+    }
+
+    fn is_torn_batch(&self, teams: Teams) -> bool {
+        self.tears() && self.is_one_batch(teams)
     }
 
     /// The longer a work-group lasts, the further apart the parts of a sector reach the cache. That favours large groups
@@ -99,7 +103,7 @@ impl Walk<'_> {
         if !self.reduction.applies {
             return scattering + 0.37 * ends + 0.062 * narrowness;
         }
-        if self.tears() && self.is_one_batch(teams) {
+        if self.is_torn_batch(teams) {
             return scattering + self.torn_batch_overhead(teams, stretch);
         }
         let tearing = if self.tears() { 12.0 / stretch as f64 + 0.00061 * self.run(teams) as f64 } else { 0.0 };
@@ -112,8 +116,8 @@ impl Walk<'_> {
             Some(runs) => 0.0011 * *runs.end() as f64 * inputs,
             None => 0.1 * narrowness / inputs,
         };
-        let spread = if self.in_columns { 0.0 } else { 6.0 / stretch as f64 };
-        let reloading = if has_batches { 0.028 + 0.0091 * teams.shelves as f64 + spread } else { 0.0 };
+        let rescattering = if self.in_columns { 0.0 } else { 6.0 / stretch as f64 };
+        let reloading = if has_batches { 0.028 + 0.0091 * teams.shelves as f64 + rescattering } else { 0.0 };
         scattering + tearing + raggedness / inputs + crowding + visiting + reloading
     }
 }

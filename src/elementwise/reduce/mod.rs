@@ -241,10 +241,13 @@ impl<'a> Walk<'a> {
         let (row, width) = (&self.space.axes[0], SPREAD_WIDTH);
         let has_use = self.in_columns && self.width == 1 && self.reduction.applies && row.length >= width * width;
         let is_short = self.visits * self.reduction.inputs * self.vector_bytes() <= SHORT_COLUMN_BYTES;
+        if !(has_use && is_short) {
+            return None;
+        }
         let piece = row.length.div_ceil(width);
         let [within, pieces] = row.split(piece);
         let axes = [&[Axis { length: width, ..pieces }, within], &self.space.axes[1..]].concat();
-        (has_use && is_short).then(|| Self {
+        Some(Self {
             width,
             inner_rank: self.inner_rank + 1,
             last_piece: Some(row.length - (width - 1) * piece),

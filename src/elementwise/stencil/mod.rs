@@ -36,7 +36,7 @@ struct Layout<'a> {
 }
 
 impl Operation {
-    /// Ways to call the kernel file's `apply` with the sum of its `term` over a window.
+    /// Ways to call the kernel file's `compute` with the sum of its `term` over a window.
     pub fn stencil(&self, stencil: Stencil, device: &Capabilities) -> Vec<Plan> {
         let of_window = stencil.axes.iter().map(|&axis| (true, self.space(|other| other == axis).axes.remove(0)));
         let others = self.space(|axis| !stencil.axes.contains(&axis)).axes.into_iter().map(|axis| (false, axis));
