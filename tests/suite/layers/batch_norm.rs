@@ -2,7 +2,7 @@ use MIOpen::activation::Function;
 use MIOpen::batch_norm::{BatchNorm, Mode, Pass};
 use MIOpen::runtime::{Capabilities, Launch};
 use MIOpen::solver::{Request, candidates};
-use MIOpen::tensor::DataType;
+use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::verify::{Data, Trial};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -75,28 +75,25 @@ fn rows_that_straddle_vectors() {
     }
 }
 
-#[test]
-fn odd_images_fold_side_by_side() {
-    let x = Layout::ChannelsFirst.tensor(DataType::F16, &[29, 5, 7, 7]);
+/// Training and backward, on every element, with the first plan whose name ends so.
+fn check_variant(x: &Tensor, mode: Mode, variant: &str) {
     for pass in [Pass::Training { running: true, saved: true }, Pass::Backward { dy: x.clone(), saved: true }] {
-        let problem = BatchNorm::new(pass, Mode::Spatial, &x, &x, &Mode::Spatial.parameters(&x).unwrap()).unwrap();
+        let problem = BatchNorm::new(pass, mode, x, x, &mode.parameters(x).unwrap()).unwrap();
         let plans = candidates(&problem, &gpu(), &Request::default()).unwrap();
         let trial = Trial::new(problem, &scalars([1.5, -0.25]), Data::Uniform, 2);
-        let chosen = plans.iter().find(|it| it.plan.variant.ends_with("by8-folded")).unwrap();
+        let chosen = plans.iter().find(|it| it.plan.variant.ends_with(variant)).expect(variant);
         check_plan(&Trial { samples: x.elements(), ..trial }, chosen);
     }
 }
 
 #[test]
+fn odd_images_fold_side_by_side() {
+    check_variant(&Layout::ChannelsFirst.tensor(DataType::F16, &[29, 5, 7, 7]), Mode::Spatial, "by8-folded");
+}
+
+#[test]
 fn spread_columns_keep_their_own_statistics() {
-    let (x, mode) = (floats(&[2, 3, 19, 23]).with_type(DataType::F16), Mode::PerActivation);
-    for pass in [Pass::Training { running: true, saved: true }, Pass::Backward { dy: x.clone(), saved: true }] {
-        let problem = BatchNorm::new(pass, mode, &x, &x, &mode.parameters(&x).unwrap()).unwrap();
-        let plans = candidates(&problem, &gpu(), &Request::default()).unwrap();
-        let trial = Trial::new(problem, &scalars([1.5, -0.25]), Data::Uniform, 2);
-        let spread = plans.iter().find(|it| it.plan.variant.ends_with("spread")).unwrap();
-        check_plan(&Trial { samples: x.elements(), ..trial }, spread);
-    }
+    check_variant(&floats(&[2, 3, 19, 23]).with_type(DataType::F16), Mode::PerActivation, "spread");
 }
 
 #[test]

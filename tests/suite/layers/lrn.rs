@@ -56,6 +56,8 @@ fn neighbours_share_their_sums_across_work_groups() {
         (Layout::ChannelsFirst, [3, 2, 7, 37], 3, "line8x1"),
         (Layout::ChannelsLast, [2, 37, 6, 9], 2, "line4x1-group128-piece19"),
         (Layout::ChannelsLast, [1, 72, 7, 19], 4, "line4x8-group128-piece5"),
+        (Layout::ChannelsLast, [2, 61, 6, 9], 2, "line4x1-group128-piece32"),
+        (Layout::ChannelsLast, [1, 120, 7, 19], 4, "line4x8-group128-piece8"),
         (Layout::ChannelsLast, [3, 12, 9, 8], 5, "line4x4-group128-piece3"),
     ] {
         check_variant(&layout.tensor(DataType::F16, &lengths), Window { across_channels: false, size }, variant);
