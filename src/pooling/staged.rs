@@ -5,7 +5,9 @@ use bytemuck::{Pod, Zeroable};
 use super::shape::{Grid, Shape, Strides};
 use super::tile::{Menu, Tile, volume};
 use super::{Axis, Pooling};
-use crate::runtime::{Capabilities, Divisor, ITEM_REGISTERS, Launch, Plan, UNIT_REGISTERS, bank_passes, slowest_of};
+use crate::runtime::{
+    Capabilities, Divisor, ITEM_REGISTERS, Launch, Plan, UNIT_REGISTERS, bank_passes, equal_piece, slowest_of,
+};
 use crate::solver::{Refusal, Solver, needs};
 
 /// The largest chunk: eight 64-bit indices.
@@ -116,7 +118,7 @@ impl<'a> Block<'a> {
         let block = move |images, depth, height| Self { shape, tile, items, images, tiles: [depth, height, width] };
         let fits = move |block: &Self| block.local_bytes() <= budget;
         // Of the lengths that make the same number of blocks, the shortest wastes least.
-        let even = |whole: u64| (1..=whole).filter(move |&length| whole.div_ceil(whole.div_ceil(length)) == length);
+        let even = |whole: u64| (1..=whole).filter(move |&length| equal_piece(whole, length) == length);
         let slabs = even(depth).take_while(move |&d| fits(&block(1, d, 1)));
         let parts = slabs.flat_map(move |d| even(height).map(move |h| block(1, d, h)).take_while(fits));
         parts.chain((2..=shape.images).map(move |images| block(images, depth, height)).take_while(fits))

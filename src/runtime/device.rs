@@ -98,6 +98,11 @@ pub fn bank_passes(offsets: impl Iterator<Item = u64>) -> usize {
     passes.into_iter().fold(1, usize::max)
 }
 
+/// The length of equal pieces, of which as few cover `whole` as would with a length of `most`.
+pub fn equal_piece(whole: u64, most: u64) -> u64 {
+    whole.div_ceil(whole.div_ceil(most))
+}
+
 /// The time of activities that overlap, though not perfectly.
 pub fn slowest_of<const N: usize>(times: [f64; N]) -> f64 {
     times.iter().map(|time| time.powi(4)).sum::<f64>().sqrt().sqrt()

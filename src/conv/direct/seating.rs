@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::patch::Patch;
 use super::side::CHANNEL;
-use crate::runtime::{Capabilities, Divisor, UNIT_REGISTERS};
+use crate::runtime::{Capabilities, Divisor, UNIT_REGISTERS, equal_piece};
 
 /// Leaves room for several groups on a compute unit, and for its cache.
 const MOST_STAGED_BYTES: u64 = 24 << 10;
@@ -38,7 +38,7 @@ impl<'a> Seating<'a> {
         shapes.push((1, 1));
         if patch.source.is_channels_last() || patch.target.is_channels_last() {
             // Neighbouring items take neighbouring channels, in sets that come out even.
-            shapes.extend([4, 8, 16, 32, 64].map(|most| (1, blocks.div_ceil(blocks.div_ceil(most)))));
+            shapes.extend([4, 8, 16, 32, 64].map(|most| (1, equal_piece(blocks, most))));
         }
         // Blocks of one group read the same pixels, and small images do not fill a group by themselves.
         if blocks > patch.groups() || patch.count() < 2 * items {
@@ -130,14 +130,14 @@ impl<'a> Seating<'a> {
         let room = if patch.device.is_cpu { MOST_STAGED_BYTES_ON_CPU } else { MOST_STAGED_BYTES };
         match room.min(patch.device.local_bytes / 2) / (self.term_bytes() * channels) {
             0 => 0,
-            most => patch.passes().div_ceil(patch.passes().div_ceil(most)) * channels,
+            most => equal_piece(patch.passes(), most) * channels,
         }
     }
 
     /// How many of an item's sums pass through local memory at a time.
     pub fn shared_sums(&self) -> u64 {
         let (sums, most) = (self.patch.sums(), if self.patch.device.is_cpu { 1024 } else { 40 });
-        sums.div_ceil(sums.div_ceil(most)).next_multiple_of(self.patch.lanes)
+        equal_piece(sums, most).next_multiple_of(self.patch.lanes)
     }
 
     pub fn local_bytes(&self) -> u64 {

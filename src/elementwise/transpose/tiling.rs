@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::{FROM, TO, Transposition};
 use crate::elementwise::{VECTOR_BYTES, widths};
+use crate::runtime::equal_piece;
 use crate::tensor::joined;
 
 /// What a tile takes of local memory, and the work-items that move it.
@@ -194,6 +195,6 @@ fn cut(length: u64, most: u64) -> Option<u64> {
     match most / 16 * 16 {
         _ if length <= most => Some(length),
         0 => None,
-        most => Some(length.div_ceil(length.div_ceil(most)).next_multiple_of(16)),
+        most => Some(equal_piece(length, most).next_multiple_of(16)),
     }
 }
