@@ -21,3 +21,11 @@
 #define DIVIDE_UP(a, b) (((a) + (b) - 1) / (b))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+// Hides how a value was made, or NVIDIA's compiler would make it again inside every loop that uses it.
+INLINE uint pinned(uint value) {
+#if NVIDIA_ARCH
+    __asm__ volatile("mov.u32 %0, %0;" : "+r"(value));
+#endif
+    return value;
+}

@@ -1,11 +1,13 @@
 // The element-wise mechanism for operations that also need a sum over each element's neighbours. The window reaches
-// BEFORE and AFTER cells along each of one or two axes. A work-item finishes RUN vectors.
+// BEFORE and AFTER cells along each of one or two axes. A work-item finishes RUN vectors at a time.
 //
 // An operation has an input `x` and the scalars `alpha` and `beta`. It defines the following, and then includes this file:
 //
-//   term(call, offsets), terms(call, at)              what is summed, of one cell and of a vector
+//   Inputs, fetch(call, at)                           the loads for a vector's terms, from INPUTS tensors
+//   terms(inputs), term(call, offsets)                what is summed, of a vector and of one cell
+//   centre(call, inputs)                              what a result needs of its own inputs
 //   is_tame(call)                                     whether the scalars let `compute` take a short cut
-//   Result, compute(call, at, x, sums, is_tame), store(call, at, result)
+//   Result, compute(call, x, centre, sums, is_tame), store(call, at, result)
 
 #include "elementwise/stencil/pace.cl"
 
@@ -17,43 +19,46 @@
 
 #define EACH_VECTOR(i) UNROLL for (int i = 0; i < RUN; i++)
 
-// One that is not wanted still has a place that may be read.
+// A vector to finish.
 typedef struct {
     Place at;
     bool is_wanted;
-    // Leading lanes that are not wanted.
-    uint skipped;
-    // With HOLDS_X. Where the terms read x too, the compiler makes one load of both.
     Stored_x x;
+    Values centre;
 } Target;
 
-INLINE Result result_of(const Call* call, Target target, Lanes sums, bool is_tame) {
-    return compute(call, target.at, widen_x(HOLDS_X ? target.x : fetch_x(call, target.at)), sums.vector, is_tame);
+// One that is not wanted still has a place that may be read.
+INLINE Target target_at(const Call* call, Place at, bool is_wanted) {
+    return (Target){at, is_wanted, fetch_x(call, at), centre(call, fetch(call, at))};
 }
 
-INLINE void keep(const Call* call, Target target, Result result) {
-    target.at.skipped = target.skipped;
-    if (target.is_wanted) store(call, target.at, result);
+// In a packed space, where all tensors lie alike.
+INLINE Place packed_place(Index index, uint lanes) {
+    Place at = {{{0}}, index, lanes};
+    UNROLL for (int slot = 0; slot < OPERAND_COUNT; slot++) at.first.offset[slot] = index;
+    return at;
 }
 
-// The usual scalars have code with no tests, and with no store between its loads. With FLAT, it needs whole vectors.
-INLINE void finish(const Call* call, Target* targets, const Lanes* sums, bool may_hurry) {
-    if (may_hurry && call->alpha == 1 && call->beta == 0 && is_tame(call)) {
-        Call usual = *call;
-        usual.alpha = 1, usual.beta = 0;
-        Result results[RUN];
-        EACH_VECTOR(i) {
-            if (FLAT) targets[i].at = whole(targets[i].at);
-            results[i] = result_of(&usual, targets[i], sums[i], true);
-        }
-        EACH_VECTOR(i) keep(&usual, targets[i], results[i]);
-    } else {
-        EACH_VECTOR(i) keep(call, targets[i], result_of(call, targets[i], sums[i], false));
-    }
+// The usual scalars have code with no tests.
+INLINE bool is_usual(const Call* call) { return call->alpha == 1 && call->beta == 0 && is_tame(call); }
+
+INLINE void finish_as(const Call* call, const Target* targets, const Lanes* sums, bool is_usual) {
+    Call known = *call;
+    if (is_usual) known.alpha = 1, known.beta = 0;
+    Result results[RUN];
+    EACH_VECTOR(i) results[i] = compute(&known, widen_x(targets[i].x), targets[i].centre, sums[i].vector, is_usual);
+    EACH_VECTOR(i) if (targets[i].is_wanted) store(&known, targets[i].at, results[i]);
 }
 
-#if FLAT
+INLINE void finish(const Call* call, const Target* targets, const Lanes* sums, bool is_usual) {
+    if (is_usual) finish_as(call, targets, sums, true);
+    else finish_as(call, targets, sums, false);
+}
+
+#if defined(FLAT)
 #include "elementwise/stencil/flat.cl"
-#else
+#elif defined(LINES)
 #include "elementwise/stencil/lines.cl"
+#elif defined(MARCH)
+#include "elementwise/stencil/march.cl"
 #endif

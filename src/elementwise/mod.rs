@@ -35,6 +35,11 @@ fn registers_when_full(device: &Capabilities) -> Option<u64> {
     device.nvidia.map(|_| UNIT_REGISTERS / ITEMS_PER_UNIT)
 }
 
+/// Elsewhere a kernel's registers may allow fewer work-items than the device reports.
+fn largest_group(device: &Capabilities) -> u64 {
+    device.group_size(if device.nvidia.is_some() { 1024 } else { 256 })
+}
+
 /// Powers of two from `widest` down to 2.
 fn widths(widest: u64) -> impl Iterator<Item = u64> {
     (1..=widest.ilog2()).rev().map(|power| 1 << power)

@@ -25,9 +25,7 @@ typedef float Board[WIDTH][VECTORS];
 // Outside the tensor, any vector will do, since no cell has it as a neighbour.
 INLINE Place place_at(Index index, Index elements) {
     if (index >= elements) index = 0;
-    Place at = {{{0}}, index, RAGGED ? min((Index)WIDTH, elements - index) : WIDTH};
-    UNROLL for (int slot = 0; slot < OPERAND_COUNT; slot++) at.first.offset[slot] = index;
-    return at;
+    return packed_place(index, RAGGED ? min((Index)WIDTH, elements - index) : WIDTH);
 }
 
 // Where each grain of a vector lies within a period.
@@ -88,12 +86,18 @@ kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pace pace, Pass inner, Pa
     }
     // A test of each vector would have each load wait for the one before.
     const bool are_whole = !RAGGED || get_group_id(0) + 2 < get_num_groups(0);
-    if (are_whole) EACH_VECTOR(turn) sums[turn].vector = terms(&call, whole(targets[turn].at));
-    else EACH_VECTOR(turn) sums[turn].vector = terms(&call, targets[turn].at);
+    if (are_whole) EACH_VECTOR(turn) sums[turn].vector = terms(fetch(&call, whole(targets[turn].at)));
+    else EACH_VECTOR(turn) sums[turn].vector = terms(fetch(&call, targets[turn].at));
     sum_along(&inner, STARTS_INNERMOST, targets, sums, &board);
 #if AXES == 2
     barrier(CLK_LOCAL_MEM_FENCE);
     sum_along(&outer, false, targets, sums, &board);
 #endif
-    finish(&call, targets, sums, are_whole);
+    if (are_whole && is_usual(&call)) {
+        EACH_VECTOR(turn) targets[turn] = target_at(&call, whole(targets[turn].at), targets[turn].is_wanted);
+        finish_as(&call, targets, sums, true);
+    } else {
+        EACH_VECTOR(turn) targets[turn] = target_at(&call, targets[turn].at, targets[turn].is_wanted);
+        finish_as(&call, targets, sums, false);
+    }
 }

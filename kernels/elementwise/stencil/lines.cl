@@ -44,7 +44,7 @@ INLINE REAL term_beyond(const Call* call, Place at, Index position, Index length
 
 INLINE void add_line(const Call* call, Place at, Index position, Index length, Lanes* sums) {
     EACH_STEP(step, -BEFORE, -1) add_term(sums, step, term_beyond(call, at, position, length, step));
-    const Lanes own = {terms(call, at)};
+    const Lanes own = {terms(fetch(call, at))};
     UNROLL for (int step = 0; step < WIDTH; step++) add_term(sums, step, step < at.lanes ? own.lane[step] : 0);
     EACH_STEP(step, WIDTH, WIDTH - 1 + AFTER) add_term(sums, step, term_beyond(call, at, position, length, step));
 }
@@ -54,12 +54,20 @@ INLINE void add_line(const Call* call, Place at, Index position, Index length, L
 INLINE void add_line(const Call* call, Place at, Index position, Index length, Lanes* sums) {
     EACH_STEP(step, -BEFORE, RUN - 1 + AFTER) {
         const bool is_inside = step == 0 || position + step < length;
-        const Values values = terms(call, moved(call, at, LINE_AXIS, is_inside ? step : 0)), added = is_inside ? values : 0;
+        const Values values = terms(fetch(call, moved(call, at, LINE_AXIS, is_inside ? step : 0)));
+        const Values added = is_inside ? values : 0;
         EACH_VECTOR(cell) if (cell - BEFORE <= step && step <= cell + AFTER) sums[cell].vector += added;
     }
 }
 
 #endif
+
+INLINE void find_targets(const Call* call, Place at, Index position, Index length, Target* targets) {
+    EACH_VECTOR(cell) {
+        const bool is_inside = cell == 0 || position + cell < length;
+        targets[cell] = target_at(call, moved(call, at, LINE_AXIS, is_inside ? cell : 0), is_inside);
+    }
+}
 
 #if SHARES_SUMS
 
@@ -101,11 +109,8 @@ kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pace pace, Division divis
     const Index position = coordinates[LINE_AXIS];
     UNROLL for (int axis = 0; axis < RANK; axis++) at.first = advance(at.first, &space, axis, axis + 1, coordinates[axis]);
     Target targets[RUN];
-    EACH_VECTOR(cell) {
-        const bool is_inside = cell == 0 || position + cell < length;
-        targets[cell] = (Target){moved(&call, at, LINE_AXIS, is_inside ? cell : 0), is_inside, skipped};
-        if (HOLDS_X) targets[cell].x = fetch_x(&call, targets[cell].at);
-    }
+    // The compiler makes one load for these and the terms. Several inputs would take too many registers so early.
+    if (INPUTS == 1) find_targets(&call, at, position, length, targets);
 
     Lanes sums[RUN] __attribute__((aligned(16)));
     EACH_VECTOR(cell) sums[cell].vector = NOTHING;
@@ -124,5 +129,7 @@ kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pace pace, Division divis
 #else
     add_line(&call, at, position, length, sums);
 #endif
-    finish(&call, targets, sums, true);
+    if (INPUTS > 1) find_targets(&call, at, position, length, targets);
+    EACH_VECTOR(cell) targets[cell].at.skipped = skipped;
+    finish(&call, targets, sums, is_usual(&call));
 }

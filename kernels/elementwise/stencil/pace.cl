@@ -1,5 +1,6 @@
 // Work-groups that wait at barriers keep too few loads in flight to hide the memory's latency. But they move through x at
-// about the pace of their numbers, so on Hopper each asks the second cache for the slice of a later one.
+// about the pace of their numbers, so on Hopper each asks the second cache for the slice of a later one. What is in flight
+// of several inputs already fills that cache.
 
 typedef struct {
     // The 16-byte chunks of a slice, with 16 binary places.
@@ -9,7 +10,7 @@ typedef struct {
 } Pace;
 
 INLINE void prefetch_slice(const Call* call, Pace pace) {
-#if NVIDIA_ARCH >= 90
+#if NVIDIA_ARCH >= 90 && INPUTS == 1
     const uint group = get_group_id(0) + pace.lead;
     if (get_local_id(0) > 0 || group >= (uint)get_num_groups(0)) return;
     const ulong start = (ulong)group * pace.slice, first = start >> 16;

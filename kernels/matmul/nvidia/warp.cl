@@ -19,9 +19,3 @@ INLINE void meet(uint number, uint items) { __asm__ volatile("bar.sync %0, %1;" 
 
 // Tells the compiler that a warp agrees on a value, which can then live in uniform registers.
 INLINE uint uniform(uint value) { return as_uint(from_lane(as_float(value), 0)); }
-
-// Hides how a value was made, or the compiler would make it again inside every loop that uses it.
-INLINE uint pinned(uint value) {
-    __asm__ volatile("mov.u32 %0, %0;" : "+r"(value));
-    return value;
-}

@@ -2,6 +2,7 @@
 
 use super::Layout;
 use super::lines::Lines;
+use super::march::{Block, March};
 use crate::elementwise::VECTOR_BYTES;
 use crate::runtime::{SECTOR_BYTES, slowest_of};
 
@@ -51,6 +52,27 @@ impl Layout<'_> {
         let busy =
             self.busy_seconds(0.974 * (1.0 + scattering + narrowness + 0.038 * excess + 0.015 * held), instructions);
         self.device.launch_seconds() + busy * crowding(lines.group, 0.028 * sharing + 0.0036 * (inputs - 1.0))
+    }
+
+    pub(super) fn marching_seconds(&self, march: March) -> f64 {
+        let March { block: Block { pixels, lanes, .. }, piece, band, pieces, strips, .. } = march;
+        let (units, width) = (self.device.compute_units, self.space.axes[1].length);
+        let (groups, steps) = (march.groups().div_ceil(units), (band + self.margin()) as f64);
+        let [inputs, outputs, pixels] = [self.stencil.inputs, self.stencil.outputs, pixels].map(|count| count as f64);
+        let per_step = 98.0 + pixels * (lanes as f64 * (2.8 + 1.05 * inputs) + 13.0 * (inputs + outputs));
+        let instructions = (groups * units * march.seats()) as f64 * steps * per_step;
+
+        let overlap = steps / band as f64 * (march.cover().min(width) * strips) as f64 / width as f64;
+        let [stretch, pixel] = [piece * lanes, self.space.axes[0].length].map(|it| it * self.operation.element_bytes());
+        // Work-groups drift apart, so the sectors that they share are dear.
+        let tearing = if (stretch | pixel).is_multiple_of(SECTOR_BYTES) { 0.0 } else { 94.0 * outputs / inputs };
+        let scattering = if pieces > 1 { (15.0 + tearing) / stretch as f64 } else { 0.0 };
+        let busy = self.busy_seconds(1.25 + 0.23 * (overlap - 1.0) + scattering, instructions);
+
+        let waiting = groups.div_ceil(march.resident()) as f64 * steps * (0.31e-6 + 0.2e-6 * inputs);
+        // Only another work-group can fill the time that one spends at its barrier.
+        let idling = 0.12 / groups.min(march.resident()) as f64;
+        self.device.launch_seconds() + slowest_of([busy, waiting]) * (1.0 + idling)
     }
 
     /// What memory loses, as a share, because a work-group's lines cross it in short stretches.

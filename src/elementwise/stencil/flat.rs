@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use super::Layout;
 use crate::elementwise::operation::Lanes;
+use crate::elementwise::registers_when_full;
 use crate::elementwise::space::{Axis, Space};
-use crate::elementwise::{VECTOR_BYTES, registers_when_full};
 use crate::runtime::{Launch, Plan};
 
 /// Work-items, and the vectors that each takes.
@@ -30,18 +30,12 @@ struct Pass {
 
 impl Layout<'_> {
     pub(super) fn flat_plans(&self) -> Vec<Plan> {
-        let flat = self.operation.space(|_| true);
-        let is_packed = matches!(&flat.axes[..], [only] if only.strides.iter().all(|&stride| stride == 1));
         let has_neighbours = self.window.iter().all(|&axis| self.space.axes[axis].length > 1);
-        if !is_packed || !has_neighbours || self.margin() > WIDEST_MARGIN || self.device.is_cpu {
+        let Some(flat) = self.packed_space().filter(|_| has_neighbours && self.margin() <= WIDEST_MARGIN) else {
             return Vec::new();
-        }
+        };
         let stretches = STRETCHES.map(|[group, turns]| [self.device.group_size(group), turns]);
         stretches.into_iter().dedup().filter_map(|[group, turns]| self.flat_plan(&flat, group, turns)).collect()
-    }
-
-    pub(super) fn width(&self) -> u64 {
-        VECTOR_BYTES / self.operation.element_bytes()
     }
 
     /// Those of the window along which all neighbours come through local memory.
@@ -77,9 +71,7 @@ impl Layout<'_> {
         let grain = (shortest | width).isolate_lowest_one();
         let most_registers = registers_when_full(self.device).filter(|_| is_lean);
         let program = self
-            .program(flat, width, |_| Lanes::Adjacent)
-            .flag("FLAT", true)
-            .flag("HOLDS_X", false)
+            .program("FLAT", flat, width, |_| Lanes::Adjacent)
             .within_registers(most_registers)
             .flag("RAGGED", !elements.is_multiple_of(width))
             .flag("STARTS_INNERMOST", self.window[0] == 0)

@@ -122,9 +122,7 @@ impl Layout<'_> {
         let is_tight = 2 * group == ITEMS_PER_UNIT && self.stencil.inputs > 1;
         let most_registers = registers_when_full(self.device).filter(|_| is_tight);
         let mut program = self
-            .program(&space, width, lanes)
-            .flag("FLAT", false)
-            .flag("HOLDS_X", self.stencil.inputs == 1)
+            .program("LINES", &space, width, lanes)
             .define("LANE_AXIS", lane_axis)
             .define("LINE_AXIS", line_axis)
             .define("RUN", run)

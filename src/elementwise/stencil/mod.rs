@@ -3,6 +3,7 @@
 mod cost;
 mod flat;
 mod lines;
+mod march;
 
 use super::operation::Lanes;
 use super::space::Space;
@@ -51,7 +52,7 @@ impl Operation {
         let farthest = window.iter().map(|&axis| space.axes[axis].length.next_power_of_two()).fold(8, u64::max);
         let stencil = Stencil { reach: stencil.reach.map(|cells| cells.min(farthest)), ..stencil };
         let layout = Layout { operation: self, stencil, device, space, window };
-        [layout.plans_by_lines(), layout.flat_plans()].concat()
+        [layout.plans_by_lines(), layout.flat_plans(), layout.marching_plans()].concat()
     }
 }
 
@@ -61,19 +62,31 @@ impl Layout<'_> {
         self.stencil.reach.iter().sum()
     }
 
+    /// The elements of the widest vector.
+    fn width(&self) -> u64 {
+        VECTOR_BYTES / self.operation.element_bytes()
+    }
+
+    /// One axis of all elements, on a GPU whose tensors are packed alike.
+    fn packed_space(&self) -> Option<Space> {
+        let flat = self.operation.space(|_| true);
+        let is_packed = matches!(&flat.axes[..], [only] if only.strides.iter().all(|&stride| stride == 1));
+        (is_packed && !self.device.is_cpu).then_some(flat)
+    }
+
     /// Adds the operation's arguments, and the kernel's `Pace`.
     fn bind(&self, launch: Launch, space: &Space) -> Launch {
         let (operation, groups) = (self.operation, launch.groups[0]);
         let x = operation.tensor_named("x");
-        // What is in flight of several inputs already fills the cache.
-        let prefetches = self.stencil.inputs == 1 && x.is_packed() && x.has_layout_of(&operation.bindings[0].tensor);
+        let prefetches = x.is_packed() && x.has_layout_of(&operation.bindings[0].tensor);
         let lead = if prefetches { (LEAD_SECONDS * self.device.bandwidth() / operation.bytes()).min(1.0) } else { 1.0 };
         let slice = ((x.bytes() / VECTOR_BYTES) << 16) / groups;
         operation.bind(launch, space).values(&[slice as u32, (lead * groups as f64) as u32])
     }
 
-    fn program(&self, space: &Space, width: u64, lanes: impl Fn(usize) -> Lanes) -> Program {
+    fn program(&self, method: &str, space: &Space, width: u64, lanes: impl Fn(usize) -> Lanes) -> Program {
         let [before, after] = self.stencil.reach;
-        self.operation.program(space, width, lanes).define("BEFORE", before).define("AFTER", after)
+        let program = self.operation.program(space, width, lanes).flag(method, true);
+        program.define("INPUTS", self.stencil.inputs).define("BEFORE", before).define("AFTER", after)
     }
 }

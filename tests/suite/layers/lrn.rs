@@ -28,7 +28,7 @@ fn every_window_forward_and_backward() {
 
 /// Forward and backward, on every element, with the first plan whose name starts so.
 fn check_variant(x: &Tensor, window: Window, variant: &str) {
-    let device = Capabilities { max_work_group: 128, ..gpu() };
+    let device = Capabilities { max_work_group: 128, compute_units: 1, ..gpu() };
     for problem in [Lrn::forward(window, x, x, true), Lrn::backward(window, [x; 4])].map(Result::unwrap) {
         let plans = candidates(&problem, &device, &Request::default()).unwrap();
         let plan = plans.iter().find(|it| it.plan.variant.starts_with(variant)).expect(variant);
@@ -61,6 +61,23 @@ fn neighbours_share_their_sums_across_work_groups() {
         (Layout::ChannelsLast, [3, 12, 9, 8], 5, "line4x4-group128-piece3"),
     ] {
         check_variant(&layout.tensor(DataType::F16, &lengths), Window { across_channels: false, size }, variant);
+    }
+}
+
+#[test]
+fn marches_keep_rows_and_images_apart() {
+    for (data_type, lengths, size) in [
+        (DataType::F16, [3, 7, 9, 11], 5),
+        (DataType::F32, [2, 67, 6, 37], 3),
+        (DataType::Bf16, [5, 134, 2, 29], 4),
+        (DataType::F16, [1, 200, 13, 23], 5),
+        (DataType::F32, [2, 4, 3, 5], 1),
+    ] {
+        check_variant(
+            &Layout::ChannelsLast.tensor(data_type, &lengths),
+            Window { across_channels: false, size },
+            "march",
+        );
     }
 }
 
