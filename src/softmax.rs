@@ -58,7 +58,7 @@ impl Softmax {
         let (file, state, inputs) =
             if self.dy.is_some() { ("softmax/backward.cl", 1, 2) } else { ("softmax/forward.cl", 2, 1) };
         let operands = self.operands();
-        let reduction = Reduction { state, constants: state, inputs, applies: true, can_stage: true };
+        let reduction = Reduction { state, constants: state, inputs, applies: true, has_lone_output: true };
         let program = Program::new(file).flag("LOGARITHM", self.form.logarithm);
         Operation::new(program.flag("ROUNDS_TO_16_BITS", self.output.data_type().size() == 2))
             .operands(&Vec::from_iter(operands.iter().map(|operand| operand.name)), &operands, 0)

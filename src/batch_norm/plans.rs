@@ -5,8 +5,8 @@ use crate::runtime::{Capabilities, Location, Plan, Program, Scalar};
 use crate::solver::Problem;
 use crate::tensor::DataType;
 
-const TRAINING: Reduction = Reduction { state: 2, constants: 3, inputs: 1, applies: true, can_stage: false };
-const BACKWARD: Reduction = Reduction { state: 2, constants: 5, inputs: 2, applies: true, can_stage: false };
+const TRAINING: Reduction = Reduction { state: 2, constants: 3, inputs: 1, applies: true, has_lone_output: false };
+const BACKWARD: Reduction = Reduction { state: 2, constants: 5, inputs: 2, applies: true, has_lone_output: false };
 
 impl BatchNorm {
     pub fn plans(&self, device: &Capabilities) -> Vec<Plan> {

@@ -55,7 +55,7 @@ impl Combine {
         if self.sums_rows() {
             operation.reduce(
                 |axis| axis == 1,
-                Reduction { state: 1, constants: 1, inputs: 2, applies: false, can_stage: false },
+                Reduction { state: 1, constants: 1, inputs: 2, applies: false, has_lone_output: false },
                 device,
             )
         } else {

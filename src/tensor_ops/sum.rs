@@ -38,7 +38,7 @@ impl Sum {
 
 /// Plans for a [`Sum`] of tensors that have the same rank, likeliest winner first.
 pub fn sum_plans(dy: &Tensor, db: &Tensor, device: &Capabilities) -> Vec<Plan> {
-    let reduction = Reduction { state: 1, constants: 1, inputs: 1, applies: false, can_stage: false };
+    let reduction = Reduction { state: 1, constants: 1, inputs: 1, applies: false, has_lone_output: false };
     Operation::new(Program::new("tensor_ops/sum.cl"))
         .tensor("x", Location::operand(0), dy)
         .tensor("sum", Location::operand(1), db)

@@ -141,7 +141,7 @@ INLINE void condense(const Call* call, Share share, Progress* progress, local In
 INLINE void apply_batch(const Call* call, Share share, Batch batch, const Values* constants, const Inputs* inputs) {
     EACH_VISIT(turn) {
         const Place at = visited(call, share, batch, turn);
-        if (at.lanes > 0) apply(call, at, inputs[turn], constants);
+        if (at.lanes > 0 && owns(call, share, at)) apply(call, at, inputs[turn], constants);
     }
 }
 

@@ -64,6 +64,24 @@ INLINE uint lanes_from(const Space* space, Division division, Index set) {
     return min(sub_sat((Index)division.row_length, take_coordinate(&set, &space->axis[0])), (Index)WIDTH);
 }
 
+// With OVERLAP, the last tensor is the output.
+#define OUTPUT_SLOT (OPERAND_COUNT - 1)
+#define ADDRESS(name, tag, slot, access, form) call->name,
+
+INLINE bool is_in_place(const Call* call) {
+    MEMORY const void* tensors[] = {OPERANDS(ADDRESS)};
+    bool is_shared = false;
+    UNROLL for (int slot = 0; slot < OUTPUT_SLOT; slot++) is_shared |= tensors[slot] == tensors[OUTPUT_SLOT];
+    return is_shared;
+}
+
+// A sector holds OVERLAP + 1 vectors, and goes to the work-group that has all their columns. In place, the next group may
+// have overwritten some of those, so each keeps to its own.
+INLINE bool owns(const Call* call, Share share, Place at) {
+    const uint within_sector = at.first.offset[OUTPUT_SLOT] / WIDTH & (is_in_place(call) ? 0 : OVERLAP);
+    return !OVERLAP || ((uint)get_local_id(0) & share.team_step - 1) - within_sector < share.team_step - OVERLAP;
+}
+
 INLINE Share share_of(const Call* call, Division division, Index group) {
     if (IN_ONE_BATCH) division.team_bits = FIXED_TEAM_BITS;
     uint item = (uint)get_local_id(0) % GROUP, team = 1 << division.team_bits, teams = GROUP >> division.team_bits;
@@ -71,10 +89,10 @@ INLINE Share share_of(const Call* call, Division division, Index group) {
     Index block = IN_PARTS ? take_digit(&part, division.blocks) : group;
     uint member = IN_COLUMNS ? item >> (popcount(GROUP - 1) - division.team_bits) : item & (team - 1);
     uint own_team = IN_COLUMNS ? item & (teams - 1) : item >> division.team_bits;
-    Index group_set = block * teams * SETS_PER_ITEM, set = group_set + own_team * SETS_PER_ITEM;
+    Index group_set = (block * (teams - OVERLAP) - OVERLAP) * SETS_PER_ITEM, set = group_set + own_team * SETS_PER_ITEM;
     Index begin = part * (Index)division.part_step;
     // A team without a set visits nothing, but must reach the barriers.
-    bool has_set = set < (Index)division.columns;
+    bool has_set = set < (Index)division.columns && !(OVERLAP && is_in_place(call) && own_team >= teams - OVERLAP);
     Share share = {has_set ? set : 0, group_set};
     share.origin = FOLDED ? locate(call->space, 0, INNER_RANK, share.set) : locate(call->space, SET_AXES, share.set);
     share.first = begin + member;

@@ -72,7 +72,7 @@ impl Walk<'_> {
     }
 
     /// Whether stretches of columns start anywhere, and so write parts of sectors.
-    fn tears(&self) -> bool {
+    pub(super) fn tears(&self) -> bool {
         self.in_columns && self.aligned_bytes(self.space.axes[self.inner_rank].strides[0]) < SECTOR_BYTES
     }
 
@@ -86,7 +86,9 @@ impl Walk<'_> {
         let lasting = 0.0023 * (self.run(teams) * self.vector_bytes()) as f64;
         let doublings = (teams.group as f64 / 256.0).log2().max(0.0);
         let idling = if self.vector_bytes() < WORD_BYTES { 0.043 } else { 0.0008 } * doublings.powi(3);
-        13.0 / stretch as f64 + lasting + idling
+        let repeated = teams.overlap as f64 / (teams.group / teams.team - teams.overlap) as f64;
+        let tearing = if teams.overlap > 0 { 0.0 } else { 13.0 / stretch as f64 + lasting };
+        tearing + idling + 1.6 * repeated / self.vector_bytes() as f64
     }
 
     /// What every visit loses, as a share of its time.

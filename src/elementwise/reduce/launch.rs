@@ -54,6 +54,7 @@ impl Walk<'_> {
         let (is_cpu, is_masked) = (self.device.is_cpu, self.masked_row.is_some());
         self.operation
             .program(&self.space, self.width, lanes)
+            .define("OVERLAP", teams.overlap)
             .define("STATE", self.reduction.state)
             .define("CONSTANTS", self.reduction.constants)
             .flag("APPLIES", self.reduction.applies)
@@ -147,7 +148,7 @@ impl Walk<'_> {
     }
 
     pub(super) fn plan(&self, teams: Teams) -> Plan {
-        let Teams { group, team, parts, shelves, together } = teams;
+        let Teams { group, team, parts, shelves, together, overlap } = teams;
         let (program, blocks) = (self.program(teams), self.blocks(teams));
         let mut space = self.space.clone();
         let row = &mut space.axes[0].length;
@@ -163,6 +164,8 @@ impl Walk<'_> {
             _ if together => "-together",
             _ if shelves > 0 => "-shelved",
             _ if self.is_staged => "-staged",
+            _ if overlap > 0 && self.is_narrowed => "-narrowed-overlapping",
+            _ if overlap > 0 => "-overlapping",
             _ if self.is_narrowed => "-narrowed",
             _ if self.last_piece.is_some() => "-spread",
             _ => "",

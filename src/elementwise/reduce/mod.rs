@@ -46,7 +46,7 @@ pub struct Reduction {
     /// Whether a second pass writes every element.
     pub applies: bool,
     /// Whether the inputs are followed by just one tensor, of their lengths, which that pass blends by `beta`.
-    pub can_stage: bool,
+    pub has_lone_output: bool,
 }
 
 impl Reduction {
@@ -260,7 +260,7 @@ impl<'a> Walk<'a> {
     /// The same work in local memory, for short sets that fill no whole vectors, such as softmax's over 21 classes.
     fn staged(&self) -> Option<Self> {
         let [row, sets] = &self.space.axes[..] else { return None };
-        let Reduction { inputs, can_stage, .. } = self.reduction;
+        let Reduction { inputs, has_lone_output, .. } = self.reduction;
         let has_use = !self.in_columns && self.aligned_row_bytes() < VECTOR_BYTES;
         let lie_end_to_end = row.strides.iter().all(|&it| it == 1) && sets.strides.iter().all(|&it| it == row.length);
         let staged = Self { width: 1, masked_row: None, is_staged: true, visits: row.length, ..self.clone() };
@@ -268,7 +268,7 @@ impl<'a> Walk<'a> {
         let Teams { group, team, .. } = staged.staged_teams();
         let fits = group / team * self.aligned_row_bytes() >= VECTOR_BYTES
             && (inputs + 2) * group * staged.staged_bytes() <= self.device.local_bytes;
-        (has_use && lie_end_to_end && can_stage && fits).then_some(staged)
+        (has_use && lie_end_to_end && has_lone_output && fits).then_some(staged)
     }
 
     /// The largest power of two that divides the size of this many elements, up to any that matters.

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use itertools::{Itertools, iproduct};
 
 use super::{STRETCH_BYTES, WORD_BYTES, Walk};
-use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES};
-use crate::runtime::COUNTERS;
+use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES, largest_group};
+use crate::runtime::{COUNTERS, SECTOR_BYTES};
 
 /// The most that a work-item adds up one after another. Rounding errors grow with it.
 const LONGEST_RUN: u64 = 256;
@@ -40,12 +40,14 @@ pub struct Teams {
     pub shelves: u64,
     /// Whether the parts of a set meet within one launch.
     pub together: bool,
+    /// The teams that a work-group has in common with the next one.
+    pub overlap: u64,
 }
 
 impl Teams {
     /// Each team takes a whole set.
     fn whole(group: u64, team: u64) -> Self {
-        Self { group, team, parts: 1, shelves: 0, together: false }
+        Self { group, team, parts: 1, shelves: 0, together: false, overlap: 0 }
     }
 }
 
@@ -97,7 +99,8 @@ impl Walk<'_> {
     }
 
     pub(super) fn blocks(&self, teams: Teams) -> u64 {
-        (self.sets / self.sets_per_item()).div_ceil(teams.group / teams.team * self.staged_rounds())
+        let step = teams.group / teams.team * self.staged_rounds() - teams.overlap;
+        (self.sets / self.sets_per_item() + teams.overlap).div_ceil(step)
     }
 
     /// The shortest sets fill a work-item's share of local memory only if it takes several.
@@ -126,8 +129,8 @@ impl Walk<'_> {
 
     fn gpu_teams(&self) -> Vec<Teams> {
         let board_bytes = 4 * (1 + self.sets_per_item() * self.reduction.state);
-        let largest = if self.device.nvidia.is_some() { 1024 } else { 256 };
-        let largest = self.device.group_size(largest.min(self.device.local_bytes / board_bytes).max(1));
+        let largest =
+            self.device.group_size(largest_group(self.device).min(self.device.local_bytes / board_bytes).max(1));
         let usual = largest.min(256);
         // Neighbouring work-items must fill a stretch of memory between them.
         let columns = |bytes: u64| (bytes / self.vector_bytes()).min((self.sets / self.width).next_power_of_two());
@@ -155,12 +158,20 @@ impl Walk<'_> {
         choices.dedup();
         let shelving = choices.iter().filter(|&&teams| self.can_shelve(teams));
         choices.extend(Vec::from_iter(shelving.map(|&teams| Teams { shelves: SHELVES, ..teams })));
+        choices.extend(Vec::from_iter(choices.iter().filter_map(|&teams| self.overlapping(teams))));
         if self.can_meet() {
             let groups = if self.in_columns { [256, 512, 1024] } else { [128, 256, 512] };
             let shapes = iproduct!(groups, SIDE_BY_SIDE_BYTES.map(teams_over)).unique();
             choices.extend(shapes.flat_map(|(group, teams)| self.teams_together(Teams::whole(group, group / teams))));
         }
         choices
+    }
+
+    /// The same teams in work-groups that write only whole sectors, if most of their work is still their own.
+    fn overlapping(&self, teams: Teams) -> Option<Teams> {
+        let overlap = SECTOR_BYTES / self.vector_bytes() - 1;
+        let has_use = self.tears() && self.reduction.has_lone_output && !self.is_in_parts(teams);
+        (has_use && teams.group / teams.team >= 4 * overlap).then_some(Teams { overlap, ..teams })
     }
 
     fn can_meet(&self) -> bool {
