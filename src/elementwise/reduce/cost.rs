@@ -88,7 +88,7 @@ impl Walk<'_> {
         let idling = if self.vector_bytes() < WORD_BYTES { 0.043 } else { 0.0008 } * doublings.powi(3);
         let repeated = teams.overlap as f64 / (teams.group / teams.team - teams.overlap) as f64;
         let tearing = if teams.overlap > 0 { 0.0 } else { 13.0 / stretch as f64 + lasting };
-        tearing + idling + 1.6 * repeated / self.vector_bytes() as f64
+        tearing + idling + repeated * (0.6 + 10.0 / self.run(teams) as f64)
     }
 
     /// What every visit loses, as a share of its time.

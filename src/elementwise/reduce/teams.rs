@@ -171,7 +171,10 @@ impl Walk<'_> {
     fn overlapping(&self, teams: Teams) -> Option<Teams> {
         let overlap = SECTOR_BYTES / self.vector_bytes() - 1;
         let has_use = self.tears() && self.reduction.has_lone_output && !self.is_in_parts(teams);
-        (has_use && teams.group / teams.team >= 4 * overlap).then_some(Teams { overlap, ..teams })
+        // With 16 bits, two inputs or the largest groups, the repeated work costs as much as it saves.
+        let is_lone_word = self.width == 1 && self.vector_bytes() == WORD_BYTES;
+        let has_time = is_lone_word && self.reduction.inputs == 1 && teams.group <= 512;
+        (has_use && has_time && teams.group / teams.team >= 4 * overlap).then_some(Teams { overlap, ..teams })
     }
 
     fn can_meet(&self) -> bool {

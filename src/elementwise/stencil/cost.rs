@@ -1,4 +1,4 @@
-//! What a stencil takes. The constants were fitted on an H100.
+//! What a stencil takes. The constants were fitted on an H100, and those of marches on an H200.
 
 use super::Layout;
 use super::lines::Lines;
@@ -59,19 +59,20 @@ impl Layout<'_> {
         let (units, width) = (self.device.compute_units, self.space.axes[1].length);
         let (groups, steps) = (march.groups().div_ceil(units), (band + self.margin()) as f64);
         let [inputs, outputs, pixels] = [self.stencil.inputs, self.stencil.outputs, pixels].map(|count| count as f64);
-        let per_step = 98.0 + pixels * (lanes as f64 * (2.8 + 1.05 * inputs) + 13.0 * (inputs + outputs));
+        let per_step = 6.3 + pixels * (lanes as f64 * (14.0 + 3.0 * inputs) + 16.0 * (inputs + outputs));
         let instructions = (groups * units * march.seats()) as f64 * steps * per_step;
 
         let overlap = steps / band as f64 * (march.cover().min(width) * strips) as f64 / width as f64;
         let [stretch, pixel] = [piece * lanes, self.space.axes[0].length].map(|it| it * self.operation.element_bytes());
         // Work-groups drift apart, so the sectors that they share are dear.
-        let tearing = if (stretch | pixel).is_multiple_of(SECTOR_BYTES) { 0.0 } else { 94.0 * outputs / inputs };
-        let scattering = if pieces > 1 { (15.0 + tearing) / stretch as f64 } else { 0.0 };
-        let busy = self.busy_seconds(1.25 + 0.23 * (overlap - 1.0) + scattering, instructions);
+        let torn = if (stretch | pixel).is_multiple_of(SECTOR_BYTES) { 0.0 } else { outputs / inputs };
+        let between_groups = if pieces > 1 { (18.0 + 13.0 * torn) / stretch as f64 } else { 0.0 };
+        let between_warps = 11.0 * torn / stretch.min(32 * lanes * self.operation.element_bytes()) as f64;
+        let busy = self.busy_seconds(1.02 + 0.11 * (overlap - 1.0) + between_groups + between_warps, instructions);
 
-        let waiting = groups.div_ceil(march.resident()) as f64 * steps * (0.31e-6 + 0.2e-6 * inputs);
+        let waiting = groups.div_ceil(march.resident()) as f64 * steps * (0.55e-6 + 0.11e-6 * inputs);
         // Only another work-group can fill the time that one spends at its barrier.
-        let idling = 0.12 / groups.min(march.resident()) as f64;
+        let idling = 0.025 / groups.min(march.resident()) as f64;
         self.device.launch_seconds() + slowest_of([busy, waiting]) * (1.0 + idling)
     }
 

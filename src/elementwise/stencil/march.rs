@@ -9,10 +9,10 @@ use crate::elementwise::operation::Lanes;
 use crate::elementwise::space::Space;
 use crate::runtime::{Divisor, Launch, Plan, UNIT_REGISTERS, equal_piece};
 
-/// For one input, and for several. None spills in a window of 5 x 5.
+/// For one input, and for several. With lone elements of one input, lines do as well.
 const BLOCKS: [&[Block]; 2] = [
-    &[block(4, 1, 64), block(8, 1, 128), block(2, 2, 64), block(4, 2, 128), block(2, 4, 128)],
-    &[block(3, 1, 80), block(5, 1, 128), block(3, 2, 128), block(1, 4, 80)],
+    &[block(2, 2, 64), block(4, 2, 128), block(2, 4, 128)],
+    &[block(2, 1, 64), block(3, 1, 80), block(3, 2, 128), block(1, 4, 80)],
 ];
 
 /// The registers and the code grow with the window.
@@ -93,13 +93,15 @@ impl March {
 
 impl Layout<'_> {
     pub(super) fn marching_plans(&self) -> Vec<Plan> {
-        let has_use = self.window == [1, 2] && self.margin() <= WIDEST_MARGIN;
+        // Lines read one input several times over at little cost, unless its elements are narrow and the window wide.
+        let gains = self.stencil.inputs > 1 || self.operation.element_bytes() == 2 && self.margin() == WIDEST_MARGIN;
+        let has_use = gains && self.window == [1, 2] && self.margin() <= WIDEST_MARGIN;
         let Some(flat) = self.packed_space().filter(|flat| has_use && flat.elements() < Divisor::LIMIT / 2) else {
             return Vec::new();
         };
         let channels = self.space.axes[0].length;
         let blocks = BLOCKS[usize::from(self.stencil.inputs > 1)].iter();
-        let widest = blocks.max_set_by_key(|block| block.lanes * u64::from(channels.is_multiple_of(block.lanes)));
+        let widest = blocks.filter(|block| channels.is_multiple_of(block.lanes)).max_set_by_key(|block| block.lanes);
         let quickest = |(&block, resident): (&Block, u64)| {
             let most_pieces = (channels * self.operation.element_bytes() / LEAST_PIECE_BYTES).clamp(1, 256);
             let marches = (1..=most_pieces).filter_map(|pieces| self.march(block, pieces, resident));

@@ -26,10 +26,16 @@ fn every_window_forward_and_backward() {
     });
 }
 
-/// Forward and backward, on every element, with the first plan whose name starts so.
 fn check_variant(x: &Tensor, window: Window, variant: &str) {
+    check_variants(x, window, [Some(variant); 2]);
+}
+
+/// Forward and backward, on every element, with the first plan whose name starts so.
+fn check_variants(x: &Tensor, window: Window, variants: [Option<&str>; 2]) {
     let device = Capabilities { max_work_group: 128, compute_units: 1, ..gpu() };
-    for problem in [Lrn::forward(window, x, x, true), Lrn::backward(window, [x; 4])].map(Result::unwrap) {
+    let problems = [Lrn::forward(window, x, x, true), Lrn::backward(window, [x; 4])].map(Result::unwrap);
+    for (problem, variant) in problems.into_iter().zip(variants) {
+        let Some(variant) = variant else { continue };
         let plans = candidates(&problem, &device, &Request::default()).unwrap();
         let plan = plans.iter().find(|it| it.plan.variant.starts_with(variant)).expect(variant);
         let trial = Trial::new(problem.clone(), &[1.5, -0.25, 1.5, 0.75, 2.0], Data::Uniform, 2);
@@ -66,18 +72,15 @@ fn neighbours_share_their_sums_across_work_groups() {
 
 #[test]
 fn marches_keep_rows_and_images_apart() {
-    for (data_type, lengths, size) in [
-        (DataType::F16, [3, 7, 9, 11], 5),
-        (DataType::F32, [2, 67, 6, 37], 3),
-        (DataType::Bf16, [5, 134, 2, 29], 4),
-        (DataType::F16, [1, 200, 13, 23], 5),
-        (DataType::F32, [2, 4, 3, 5], 1),
+    for (data_type, lengths, size, forward) in [
+        (DataType::F16, [3, 7, 9, 11], 5, None),
+        (DataType::F32, [2, 67, 6, 37], 4, None),
+        (DataType::F32, [2, 4, 3, 5], 1, None),
+        (DataType::Bf16, [5, 134, 2, 29], 5, Some("march")),
+        (DataType::F16, [1, 200, 13, 23], 5, Some("march")),
     ] {
-        check_variant(
-            &Layout::ChannelsLast.tensor(data_type, &lengths),
-            Window { across_channels: false, size },
-            "march",
-        );
+        let (x, window) = (Layout::ChannelsLast.tensor(data_type, &lengths), Window { across_channels: false, size });
+        check_variants(&x, window, [forward, Some("march")]);
     }
 }
 

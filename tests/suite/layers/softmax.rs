@@ -112,18 +112,14 @@ fn odd_planes_keep_their_classes_in_registers() {
 
 #[test]
 fn overlapping_groups_write_each_element_once() {
-    let form = Form { logarithm: false, per_position: true };
-    for x in [floats(&[3, 11, 9, 15]), floats(&[2, 5, 23, 26]).with_type(DataType::F16)] {
-        for (problem, shared) in [(Softmax::forward(form, &x, &x), [0, 1]), (Softmax::backward(form, [&x; 3]), [1, 2])]
-        {
-            let mut trial = Trial::new(problem.unwrap(), &[1.5, -0.25], Data::Uniform, 2);
-            trial.samples = x.elements();
-            let plans = candidates(&trial.problem, &gpu(), &Request::default()).unwrap();
-            let overlapping = plans.iter().rfind(|it| it.plan.variant.ends_with("overlapping")).unwrap();
-            check_plan(&trial, overlapping);
-            trial.scalars[1] = 0.0;
-            check_plan_in_place(&trial, &overlapping.plan, shared);
-        }
+    for x in [floats(&[3, 11, 9, 15]), floats(&[2, 5, 23, 27])] {
+        let problem = Softmax::forward(Form { logarithm: false, per_position: true }, &x, &x).unwrap();
+        let mut trial = Trial { samples: x.elements(), ..Trial::new(problem, &[1.5, -0.25], Data::Uniform, 2) };
+        let plans = candidates(&trial.problem, &gpu(), &Request::default()).unwrap();
+        let overlapping = plans.iter().rfind(|it| it.plan.variant.ends_with("overlapping")).unwrap();
+        check_plan(&trial, overlapping);
+        trial.scalars[1] = 0.0;
+        check_plan_in_place(&trial, &overlapping.plan, [0, 1]);
     }
 }
 
