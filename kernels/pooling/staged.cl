@@ -8,6 +8,7 @@
 //
 //   CHUNK   the elements in one wide access
 
+#include "common/async_copy.cl"
 #include "pooling/grid.cl"
 #include "pooling/rounds.cl"
 
@@ -77,19 +78,6 @@ INLINE int local_offset(Region region, Strides strides, Place place, int3 at) {
     return AT(region.lead + place.image * (int)strides.image + place.channel, at, region.strides);
 }
 
-#if NVIDIA_ARCH >= 80
-#define COPY_ASYNC(level, bytes, to, from) \
-    __asm__ volatile("cp.async." level ".shared.global [%0], [%1], " #bytes ";" ::"r"((uint)(ulong)(to)), "l"(from) : "memory")
-#define COPY_CHUNK(type, to, from)                                                                    \
-    if (sizeof(type) == 4) COPY_ASYNC("ca", 4, to, from);                                             \
-    if (sizeof(type) == 8) COPY_ASYNC("ca", 8, to, from);                                             \
-    EACH(part, (int)sizeof(type) / 16) COPY_ASYNC("cg", 16, (local uint4*)(to) + part, (global const uint4*)(from) + part)
-#define AWAIT_COPIES() __asm__ volatile("cp.async.wait_all;" ::: "memory")
-#else
-#define COPY_CHUNK(type, to, from) *(local type*)(to) = *(global const type*)(from)
-#define AWAIT_COPIES()
-#endif
-
 INLINE void fill(Region region, local stored_t* staged, global const stored_t* sources, local index_t* staged_indices,
                  global const index_t* indices) {
     sources += region.base, indices += region.base;
@@ -109,7 +97,8 @@ INLINE void fill(Region region, local stored_t* staged, global const stored_t* s
             if (HAS_INDICES && BACKWARD) staged_indices[chunk.in_local + i] = indices[chunk.in_global + i];
         }
     }
-    AWAIT_COPIES();
+    END_BATCH();
+    AWAIT_BATCHES(0);
 }
 
 INLINE void flush(Region region, local const float* staged, global stored_t* targets,

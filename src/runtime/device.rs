@@ -21,6 +21,9 @@ pub const ITEM_REGISTERS: u64 = 255;
 /// The smallest piece of memory that a GPU's caches move.
 pub const SECTOR_BYTES: u64 = 32;
 
+/// The work-items that a GPU runs in step, as the estimates see it.
+pub const WARP: u64 = 32;
+
 /// Neighbouring words of local memory that a GPU can reach at once.
 pub const BANKS: u64 = 32;
 

@@ -19,7 +19,7 @@ pub mod stored_file;
 
 pub use buffer::{Buffer, BufferRef};
 pub use device::{
-    BANKS, CACHE_PER_UNIT, Capabilities, Device, ITEM_REGISTERS, SECTOR_BYTES, UNIT_REGISTERS, bank_passes,
+    BANKS, CACHE_PER_UNIT, Capabilities, Device, ITEM_REGISTERS, SECTOR_BYTES, UNIT_REGISTERS, WARP, bank_passes,
     equal_piece, slowest_of,
 };
 pub use divisor::Divisor;

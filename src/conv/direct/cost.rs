@@ -1,11 +1,11 @@
 //! What a direct kernel takes: about the slowest of issuing instructions, serving accesses from the two caches, waiting
 //! for loads, and memory. The figures for GPUs are fitted to timings on an H200.
 
-use super::footprint::{Footprint, SECTOR, WARP, slots_in_warp};
+use super::footprint::{Footprint, SECTOR, slots_in_warp};
 use super::patch::Patch;
 use super::seating::{STAGING_LOADS, Seating, group_size};
 use super::side::{CHANNEL, COLUMN, Side};
-use crate::runtime::slowest_of;
+use crate::runtime::{WARP, slowest_of};
 
 const CYCLES_PER_INSTRUCTION: f64 = 1.4;
 const CYCLES_PER_LINE_LOADED: f64 = 1.1;

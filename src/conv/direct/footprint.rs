@@ -2,9 +2,8 @@
 
 use super::seating::Seating;
 use super::side::{COLUMN, ROW, Side};
-use crate::runtime::SECTOR_BYTES;
+use crate::runtime::{SECTOR_BYTES, WARP};
 
-pub const WARP: u64 = 32;
 pub const SECTOR: f64 = SECTOR_BYTES as f64;
 const CACHE_LINE: f64 = 128.0;
 
