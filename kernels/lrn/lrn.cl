@@ -48,7 +48,6 @@ typedef struct {
     Values y, s;
 } Result;
 
-// Taking x from the centre leaves its second load unused.
 INLINE Result compute(const Call* call, Values x, Values centre, Values sums, bool is_tame) {
     const Values s = call->k + call->strength * call->cell_weight * sums;
     return (Result){centre * (is_tame ? quick_normal_powr(s, -call->exponent) : quick_powr(s, -call->exponent)), s};

@@ -1,10 +1,10 @@
-//! What a stencil takes. The constants were fitted on an H100, and those of marches on an H200.
+//! What a stencil takes. The constants were fitted on an H100, but for those of a march with a board, on an H200.
 
 use super::Layout;
 use super::lines::Lines;
 use super::march::{Block, March};
 use crate::elementwise::VECTOR_BYTES;
-use crate::runtime::{SECTOR_BYTES, slowest_of};
+use crate::runtime::{SECTOR_BYTES, WARP, slowest_of};
 
 impl Layout<'_> {
     /// For a kernel that takes `memory` times as long over the tensors as a copy would, and issues these instructions.
@@ -54,10 +54,32 @@ impl Layout<'_> {
         self.device.launch_seconds() + busy * crowding(lines.group, 0.028 * sharing + 0.0036 * (inputs - 1.0))
     }
 
-    pub(super) fn marching_seconds(&self, march: March) -> f64 {
-        let March { block: Block { pixels, lanes, .. }, piece, band, pieces, strips, .. } = march;
+    pub(super) fn seconds_with_ring(&self, march: March) -> f64 {
+        let March { block: Block { pixels, lanes, .. }, piece, channels, .. } = march;
+        let (units, band, size) = (self.device.compute_units, self.band(march), self.operation.element_bytes());
+        let (groups, steps) = (self.marching_groups(march).div_ceil(units), band + self.margin());
+        let (reads, writes) = (steps * lanes * (pixels + self.side_margin()), band * pixels * self.stencil.outputs);
+        let instructions = (groups * units * march.seats()) as f64 * (6.0 * reads as f64 + 29.0 * writes as f64);
+
+        let stretch = piece * lanes * size;
+        let written = 1.0 - (self.space.elements() * size) as f64 / self.operation.bytes();
+        let is_torn = !(stretch | (channels * size) | (self.row_length() * size)).is_multiple_of(SECTOR_BYTES);
+        let torn = if is_torn { written } else { 0.0 };
+        // Work-groups drift apart in long bands. That scatters their writes, and shared sectors leave the cache half written.
+        let scattering = 0.088 * written * (band as f64).log2();
+        let drifting = 0.42 * torn * (self.stencil.outputs - 1) as f64 * (band as f64 / 64.0).min(1.0);
+        let between_groups = if march.pieces() > 1 { (16.0 + 120.0 * torn) / stretch as f64 + drifting } else { 0.0 };
+        let between_warps = 6.7 * torn / stretch.min(WARP * lanes * size) as f64;
+        let busy = self.busy_seconds(1.19 + scattering + between_groups + between_warps, instructions);
+        let waiting = (groups.div_ceil(march.resident()) * steps) as f64 * 0.64e-6;
+        self.device.launch_seconds() + slowest_of([busy, waiting])
+    }
+
+    pub(super) fn seconds_with_board(&self, march: March) -> f64 {
+        let March { block: Block { pixels, lanes, .. }, piece, strips, .. } = march;
+        let (band, pieces) = (self.band(march), march.pieces());
         let (units, width) = (self.device.compute_units, self.space.axes[1].length);
-        let (groups, steps) = (march.groups().div_ceil(units), (band + self.margin()) as f64);
+        let (groups, steps) = (self.marching_groups(march).div_ceil(units), (band + self.margin()) as f64);
         let [inputs, outputs, pixels] = [self.stencil.inputs, self.stencil.outputs, pixels].map(|count| count as f64);
         let per_step = 6.3 + pixels * (lanes as f64 * (14.0 + 3.0 * inputs) + 16.0 * (inputs + outputs));
         let instructions = (groups * units * march.seats()) as f64 * steps * per_step;
@@ -67,7 +89,7 @@ impl Layout<'_> {
         // Work-groups drift apart, so the sectors that they share are dear.
         let torn = if (stretch | pixel).is_multiple_of(SECTOR_BYTES) { 0.0 } else { outputs / inputs };
         let between_groups = if pieces > 1 { (18.0 + 13.0 * torn) / stretch as f64 } else { 0.0 };
-        let between_warps = 11.0 * torn / stretch.min(32 * lanes * self.operation.element_bytes()) as f64;
+        let between_warps = 11.0 * torn / stretch.min(WARP * lanes * self.operation.element_bytes()) as f64;
         let busy = self.busy_seconds(1.02 + 0.11 * (overlap - 1.0) + between_groups + between_warps, instructions);
 
         let waiting = groups.div_ceil(march.resident()) as f64 * steps * (0.55e-6 + 0.11e-6 * inputs);

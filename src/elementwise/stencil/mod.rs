@@ -62,6 +62,11 @@ impl Layout<'_> {
         self.stencil.reach.iter().sum()
     }
 
+    /// The same along the inner of two axes.
+    fn side_margin(&self) -> u64 {
+        self.side_axis().map_or(0, |_| self.margin())
+    }
+
     /// The elements of the widest vector.
     fn width(&self) -> u64 {
         VECTOR_BYTES / self.operation.element_bytes()

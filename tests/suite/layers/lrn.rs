@@ -73,14 +73,22 @@ fn neighbours_share_their_sums_across_work_groups() {
 #[test]
 fn marches_keep_rows_and_images_apart() {
     for (data_type, lengths, size, forward) in [
-        (DataType::F16, [3, 7, 9, 11], 5, None),
-        (DataType::F32, [2, 67, 6, 37], 4, None),
-        (DataType::F32, [2, 4, 3, 5], 1, None),
-        (DataType::Bf16, [5, 134, 2, 29], 5, Some("march")),
-        (DataType::F16, [1, 200, 13, 23], 5, Some("march")),
+        (DataType::F16, [3, 7, 9, 11], 5, "ring4x1-piece7"),
+        (DataType::F32, [2, 67, 6, 37], 4, "ring7x1"),
+        (DataType::F32, [2, 4, 3, 5], 1, "ring4x1"),
+        (DataType::Bf16, [5, 134, 2, 29], 5, "ring4x2"),
+        (DataType::F16, [1, 201, 13, 23], 3, "ring6x1"),
     ] {
         let (x, window) = (Layout::ChannelsLast.tensor(data_type, &lengths), Window { across_channels: false, size });
-        check_variants(&x, window, [forward, Some("march")]);
+        check_variants(&x, window, [Some(forward), Some("march")]);
+    }
+}
+
+#[test]
+fn marches_down_channels_keep_images_apart() {
+    for (data_type, lengths, size) in [(DataType::F16, [5, 3, 41, 37], 5), (DataType::F32, [3, 23, 5, 7], 2)] {
+        let (x, window) = (Layout::ChannelsFirst.tensor(data_type, &lengths), Window { across_channels: true, size });
+        check_variants(&x, window, [Some("ring"), None]);
     }
 }
 
