@@ -16,16 +16,23 @@ enum { MAXIMUM, SUM };
     state[SUM] = maximum > state[MAXIMUM] ? state[SUM] * shrink + sum : sum * shrink + state[SUM];    \
     state[MAXIMUM] = fmax(state[MAXIMUM], maximum)
 
+#if FETCHES_FREELY
+// A lone element takes a register in either form, and the compiler would keep both.
+typedef Values Inputs;
+INLINE Inputs fetch(const Call* call, Place at) { return get_x(call, at); }
+INLINE Values x_of(Inputs inputs) { return inputs; }
+#else
 typedef Stored_x Inputs;
-
 INLINE Inputs fetch(const Call* call, Place at) { return fetch_x(call, at); }
+INLINE Values x_of(Inputs inputs) { return widen_x(inputs); }
+#endif
 
 INLINE void prepare(const Call* call, Offsets set, float* constants) {}
 
 #if DEPTH == 1 && (WIDTH == 1 || !POOLS_LANES)
 
 INLINE void accumulate(const Call* call, Place at, Inputs inputs, const Values* constants, Tally* state, float count) {
-    const Values x = widen_x(inputs);
+    const Values x = x_of(inputs);
     JOIN(Values, state, x, 1.0f);
 }
 
@@ -33,7 +40,7 @@ INLINE void accumulate(const Call* call, Place at, Inputs inputs, const Values* 
 
 #define SEEKS_PEAK
 
-INLINE Tally peak_of(Place at, Inputs inputs) { return pooled_max(at, widen_x(inputs)); }
+INLINE Tally peak_of(Place at, Inputs inputs) { return pooled_max(at, x_of(inputs)); }
 
 INLINE void expect_peak(Tally peak, Tally* state) {
 #if DEVICE_IS_CPU && POOLS_LANES
@@ -46,7 +53,7 @@ INLINE void expect_peak(Tally peak, Tally* state) {
 }
 
 INLINE void accumulate(const Call* call, Place at, Inputs inputs, const Values* constants, Tally* state, float count) {
-    state[SUM] += pooled_sum(at, quick_exp(widen_x(inputs) - state[MAXIMUM]));
+    state[SUM] += pooled_sum(at, quick_exp(x_of(inputs) - state[MAXIMUM]));
 }
 
 #endif
@@ -63,7 +70,7 @@ INLINE void finish(const Call* call, Offsets set, const float* state, float coun
 }
 
 INLINE void apply(const Call* call, Place at, Inputs inputs, const Values* constants) {
-    Values shifted = widen_x(inputs) - constants[MAXIMUM];
+    Values shifted = x_of(inputs) - constants[MAXIMUM];
     if (LOGARITHM) blend_y(call, at, shifted - constants[SUM], call->alpha, call->beta);
     else blend_y(call, at, FITTING(exp)(shifted) * constants[SUM], 1, call->beta);
 }

@@ -38,7 +38,8 @@ typedef struct {
 // With IN_ONE_BATCH, the longest run in a team is from LEAST_RUN to DEPTH, and no other is shorter by more than one.
 INLINE Batch only_batch(Share share) { return (Batch){share.first, MAX(LEAST_RUN - (FIXED_TEAM_BITS > 0), 1)}; }
 
-#define EACH_VISIT(turn) EACH_TURN(turn) if (turn < batch.certain || batch.first + turn * share.team < share.end)
+#define IS_VISIT(turn) (turn < batch.certain || batch.first + turn * share.team < share.end)
+#define EACH_VISIT(turn) EACH_TURN(turn) if (IS_VISIT(turn))
 
 INLINE Place visited(const Call* call, Share share, Batch batch, int turn) {
     return place_of(call, share, batch.first + turn * share.team);
@@ -46,12 +47,16 @@ INLINE Place visited(const Call* call, Share share, Batch batch, int turn) {
 
 // All loads are in flight before the first is used.
 INLINE void fetch_batch(const Call* call, Share share, Batch batch, Inputs* inputs) {
+#if FETCHES_FREELY
+    EACH_TURN(turn) inputs[turn] = fetch(call, visited(call, share, batch, IS_VISIT(turn) ? turn : 0));
+#else
     EACH_VISIT(turn) {
         Place at = visited(call, share, batch, turn);
         if (MASKED) at = whole(at);
         if (ENDS_IN_VECTOR) at.lanes = min(share.span - at.first.offset[0], (Index)WIDTH);
         inputs[turn] = fetch(call, at);
     }
+#endif
 }
 
 #define SHELF_SIZE MAX(SHELVES * DEPTH * GROUP, 1)
@@ -155,7 +160,12 @@ INLINE void apply_all(const Call* call, Share share, Progress* progress, local I
     Values constants[CONSTANTS];
     spread(progress, constants);
 #if IN_ONE_BATCH
-    if (share.first < share.end) apply_batch(call, share, only_batch(share), constants, progress->inputs);
+    if (share.first >= share.end) return;
+    // Narrow visits cannot afford a test of beta each.
+    Call overwriting = *call;
+    overwriting.beta = 0;
+    if (call->beta == 0) apply_batch(&overwriting, share, only_batch(share), constants, progress->inputs);
+    else apply_batch(call, share, only_batch(share), constants, progress->inputs);
 #else
     NO_UNROLL for (Index visit = progress->after_batch; visit > share.first;) {
         const bool is_held = visit == progress->after_batch;

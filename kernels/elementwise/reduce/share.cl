@@ -46,7 +46,8 @@ typedef struct {
 typedef struct {
     // The first of the work-item's sets, and of its group's.
     Index set, group_set;
-    Offsets origin;
+    // The set's first element, and the one from which visits are counted.
+    Offsets origin, start;
     Index first, end, batch_step, row_length, span;
     uint team, team_bits, team_step, part;
     bool leads;
@@ -64,15 +65,13 @@ INLINE uint lanes_from(const Space* space, Division division, Index set) {
     return min(sub_sat((Index)division.row_length, take_coordinate(&set, &space->axis[0])), (Index)WIDTH);
 }
 
-// With OVERLAP, the last tensor is the output.
+// With OVERLAP or STAGED, the last tensor is the output. With OVERLAP, the first is the only input.
 #define OUTPUT_SLOT (OPERAND_COUNT - 1)
 #define ADDRESS(name, tag, slot, access, form) call->name,
 
 INLINE bool is_in_place(const Call* call) {
     MEMORY const void* tensors[] = {OPERANDS(ADDRESS)};
-    bool is_shared = false;
-    UNROLL for (int slot = 0; slot < OUTPUT_SLOT; slot++) is_shared |= tensors[slot] == tensors[OUTPUT_SLOT];
-    return is_shared;
+    return tensors[0] == tensors[OUTPUT_SLOT];
 }
 
 // A sector holds OVERLAP + 1 vectors, and goes to the work-group that has all their columns. In place, the next group may
@@ -95,6 +94,7 @@ INLINE Share share_of(const Call* call, Division division, Index group) {
     bool has_set = set < (Index)division.columns && !(OVERLAP && is_in_place(call) && own_team >= teams - OVERLAP);
     Share share = {has_set ? set : 0, group_set};
     share.origin = FOLDED ? locate(call->space, 0, INNER_RANK, share.set) : locate(call->space, SET_AXES, share.set);
+    share.start = share.origin;
     share.first = begin + member;
     share.end = has_set ? min(begin + (Index)division.part_span, (Index)division.visits) : 0;
     share.batch_step = division.batch_step;
@@ -106,6 +106,12 @@ INLINE Share share_of(const Call* call, Division division, Index group) {
     share.part = part;
     share.leads = has_set && member == 0;
     share.lanes = lanes_from(call->space, division, share.set);
+#if IN_ONE_BATCH && IN_COLUMNS && RANK == INNER_RANK + 1 && !WIDE
+    // Counted from the work-item's own first, every visit is a constant, and its address takes fewer instructions.
+    share.start = advance(share.origin, call->space, MEMBER_AXES, member);
+    UNROLL for (int slot = 0; slot < OPERAND_COUNT; slot++) share.start.offset[slot] = pinned(share.start.offset[slot]);
+    share.first = 0, share.end = pinned(sub_sat(share.end, member));
+#endif
     return share;
 }
 
@@ -133,13 +139,13 @@ INLINE Offsets set_origin(const Call* call, Share share, int set) {
 INLINE Place place_of(const Call* call, Share share, Index visit) {
 #if MASKED
     Index position = (INNER_RANK > 1 ? take_coordinate(&visit, &call->space->axis[0]) : visit) * WIDTH;
-    Offsets row = advance(share.origin, call->space, 1, INNER_RANK, visit);
+    Offsets row = advance(share.start, call->space, 1, INNER_RANK, visit);
     Index head = row.offset[0] % ALIGNMENT, end = head + share.row_length;
     // A row may need one vector fewer than others. Its last visit then has no lanes, and rereads the row's start.
     Index lanes = min(end - min(position, end), (Index)WIDTH);
     Place at = {advance(row, call->space, 0, 1, (lanes ? position : 0) - head), 0, lanes, position ? 0 : head};
 #else
-    Place at = {advance(share.origin, call->space, MEMBER_AXES, visit * (WIDTH / SETS_PER_ITEM)), 0, share.lanes};
+    Place at = {advance(share.start, call->space, MEMBER_AXES, visit * (WIDTH / SETS_PER_ITEM)), 0, share.lanes};
 #endif
     return at;
 }

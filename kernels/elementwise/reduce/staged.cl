@@ -1,7 +1,7 @@
 // Reduces short sets that lie end to end, such as a few classes at every pixel. Vectors would straddle the sets, so a
 // work-group copies its stretch of each tensor in whole chunks, and works on the copies an element at a time.
 //
-// All tensors lie alike, and the last is the output. A work-item's share of each is at most STAGED_CHUNKS chunks.
+// All tensors lie alike. A work-item's share of each is at most STAGED_CHUNKS chunks.
 
 typedef uint4 Chunk;
 
@@ -23,12 +23,11 @@ INLINE void copy_out(global uchar* to, local const Chunk* from, uint bytes) {
     NO_UNROLL for (uint byte = chunks * sizeof(Chunk) + item; byte < bytes; byte += GROUP) to[byte] = ((local const uchar*)from)[byte];
 }
 
-#define IS_OUTPUT(slot) (slot == OPERAND_COUNT - 1)
 #define STRETCH(name, tag) (global uchar*)(OPEN(STORED(tag), name) + first)
 #define COPY_IN(name, tag, slot, access, form) \
-    if (!IS_OUTPUT(slot) || beta != 0) copy_in(copies[slot], STRETCH(name, tag), elements * sizeof(STORED(tag)));
+    if (slot != OUTPUT_SLOT || beta != 0) copy_in(copies[slot], STRETCH(name, tag), elements * sizeof(STORED(tag)));
 #define COPY_OUT(name, tag, slot, access, form) \
-    if (IS_OUTPUT(slot)) copy_out(STRETCH(name, tag), copies[slot], elements * sizeof(STORED(tag)));
+    if (slot == OUTPUT_SLOT) copy_out(STRETCH(name, tag), copies[slot], elements * sizeof(STORED(tag)));
 #define COPY_VALUE(name, tag, slot, access, form) , (local STORED(tag)*)copies[slot]
 
 kernel GROUP_SIZE(GROUP) void reduce_staged(CALL_PARAMETERS, Division division) {
@@ -46,14 +45,11 @@ kernel GROUP_SIZE(GROUP) void reduce_staged(CALL_PARAMETERS, Division division) 
     // What the compiler knows turns most addresses into constant offsets.
     UNROLL for (int slot = 0; slot < OPERAND_COUNT; slot++) space.axis[0].stride[slot] = 1, space.axis[1].stride[slot] = division.visits;
     const Call call = {&space OPERANDS(COPY_VALUE) SCALARS(SCALAR_VALUE)};
-    Call overwriting = call;
-    overwriting.beta = 0;
     NO_UNROLL for (uchar round = 0; round < rounds; round++) {
         const Share share = share_of(&call, division, round);
         Progress progress = {{{0}}};
         find_constants(&call, share, &progress, board, 0);
-        if (beta == 0) apply_all(&overwriting, share, &progress, 0);
-        else apply_all(&call, share, &progress, 0);
+        apply_all(&call, share, &progress, 0);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     OPERANDS(COPY_OUT)

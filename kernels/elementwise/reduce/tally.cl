@@ -6,6 +6,9 @@
 
 #include "elementwise/operands.cl"
 
+// Where this holds, no test stands between a work-item's loads. Its `fetch` may then compute, and not hold the others up.
+#define FETCHES_FREELY (IN_ONE_BATCH && IN_COLUMNS && WIDTH == 1)
+
 #if POOLS_LANES
 
 typedef float Tally;

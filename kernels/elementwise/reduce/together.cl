@@ -3,6 +3,8 @@
 //
 // Nor is it promised that they run at the same time. So after PATIENCE looks, one leaves its second pass to the last
 // to arrive, which reads that part again. The results are the same either way.
+//
+// With no second pass, nobody waits: the last to arrive merges the summaries, and the counter only counts arrivals.
 
 // The sets of a work-group share a counter, which holds a bit for each part that was left, and then two counts.
 // It is zero before and after a launch.
@@ -15,13 +17,15 @@
 #define FENCE mem_fence(CLK_GLOBAL_MEM_FENCE)
 #endif
 
-INLINE bool have_all_arrived(uint counter, uint parts) { return counter % DEPARTURE / ARRIVAL == parts; }
-
 typedef struct {
-    // As bits.
+    // Those whose second pass falls to this work-group, as bits.
     uint parts;
     bool is_last;
 } Duty;
+
+#if APPLIES
+
+INLINE bool have_all_arrived(uint counter, uint parts) { return counter % DEPARTURE / ARRIVAL == parts; }
 
 INLINE Duty meet_others(global volatile uint* counter, uint part, uint parts) {
     FENCE;
@@ -34,6 +38,18 @@ INLINE Duty meet_others(global volatile uint* counter, uint part, uint parts) {
     FENCE;
     return duty;
 }
+
+#else
+
+INLINE Duty meet_others(global volatile uint* counter, uint part, uint parts) {
+    FENCE;
+    if (atomic_inc(counter) + 1 < parts) return (Duty){0, false};
+    *counter = 0;
+    FENCE;
+    return (Duty){0, true};
+}
+
+#endif
 
 // Between the passes, each work-item follows one of its group's sets. In columns, neighbours take the same lane of
 // neighbouring teams.
@@ -83,15 +99,17 @@ kernel GROUP_SIZE(GROUP) void reduce_together(CALL_PARAMETERS, Division division
     barrier(CLK_GLOBAL_MEM_FENCE);
     if (item == 0) duty = meet_others(counter, own, division.parts);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (!APPLIES && !duty.is_last) return;
 
-    // A warp's worth of members is enough.
-    const uint mergers = min(members, 32u);
-    Summary total = collect(partials, sets, duty.parts && seat.member < mergers ? division.parts : 0, seat.member, mergers);
+    // Where all must wait for it, a warp's worth of members is enough.
+    const uint mergers = APPLIES ? min(members, 32u) : members;
+    Summary total = collect(partials, sets, (duty.parts || duty.is_last) && seat.member < mergers ? division.parts : 0, seat.member, mergers);
     merge_team(&total, 1, mergers, sets, board, GROUP);
     if (seat.member == 0) {
         finish(&call, origin, total.states[0], total.count, constants, duty.is_last && has_set);
         EACH_CONSTANT(i) board[i * sets + seat.slot] = constants[i];
     }
+#if APPLIES
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // All parts go through one copy of `apply`, because a compiler may round two copies differently.
@@ -107,4 +125,5 @@ kernel GROUP_SIZE(GROUP) void reduce_together(CALL_PARAMETERS, Division division
         condense(&call, share, &progress, shelves);
     }
     if (item == 0 && atomic_add(counter, DEPARTURE) / DEPARTURE == division.parts - 1) *counter = 0;
+#endif
 }

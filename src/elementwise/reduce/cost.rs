@@ -3,7 +3,7 @@
 use super::teams::Teams;
 use super::{WORD_BYTES, Walk};
 use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES};
-use crate::runtime::{CACHE_PER_UNIT, SECTOR_BYTES};
+use crate::runtime::{CACHE_PER_UNIT, SECTOR_BYTES, UNIT_REGISTERS};
 
 /// Bytes of loads that a GPU's compute unit needs in flight to get its share of the bandwidth.
 const IN_FLIGHT_PER_UNIT: f64 = 17.5e3;
@@ -14,8 +14,17 @@ const MOST_SHARES: f64 = 1.87;
 /// One work-group merges all that the parts of a set hand in.
 const SECONDS_PER_PARTIAL: f64 = 0.5e-9;
 
-/// Parts that meet keep in step, so nothing hides the first and the last of their waits: in rows, and in columns.
+/// Each float of each column's state is written on its own, where sets are folded.
+const SECONDS_PER_COLUMN: f64 = 0.02e-9;
+
+/// However few work-groups are left for a last wave, they take this share of a full one's time.
+const SHORTEST_WAVE: f64 = 0.6;
+
+/// Parts that wait keep in step, so nothing hides the first and the last of their waits: in rows, and in columns.
 const MEETING_SECONDS: [f64; 2] = [4e-6, 1e-6];
+
+/// The last part to arrive merges the others' summaries: what that takes at least, and more for each of a work-item's loads.
+const LAST_MERGE_SECONDS: [f64; 2] = [0.8e-6, 0.17e-6];
 
 impl Walk<'_> {
     pub(super) fn streaming_seconds(&self, teams: Teams) -> f64 {
@@ -26,12 +35,12 @@ impl Walk<'_> {
         }
         let input_bytes = (self.sets / self.sets_per_item() * self.visits) as f64 * visit_bytes;
         let groups = (self.blocks(teams) * teams.parts) as f64;
-        // With no second pass, a work-item needs half the registers, but no stores help its loads to keep memory busy.
-        let (items, wanted_in_flight) = match self.reduction.applies {
-            true => (ITEMS_PER_UNIT, IN_FLIGHT_PER_UNIT),
-            false => (2 * ITEMS_PER_UNIT, 1.91 * IN_FLIGHT_PER_UNIT),
+        // With no second pass, a work-item needs fewer registers, but no stores help its loads to keep memory busy.
+        let (registers, wanted_in_flight) = match self.reduction.applies {
+            true => (UNIT_REGISTERS / ITEMS_PER_UNIT, IN_FLIGHT_PER_UNIT),
+            false => (if self.width < 8 { 32 } else { 48 }, 1.91 * IN_FLIGHT_PER_UNIT),
         };
-        let resident_groups = groups.min(units * (items / teams.group) as f64);
+        let resident_groups = groups.min(units * (UNIT_REGISTERS / registers / teams.group) as f64);
         let (run, depth) = (self.visits as f64 / (teams.parts * teams.team) as f64, self.depth(teams) as f64);
 
         // The second pass finds some of its inputs on the compute unit, and some in the cache at a fraction of the cost.
@@ -48,9 +57,21 @@ impl Walk<'_> {
         let in_flight = resident_groups * teams.group as f64 * run.min(depth) * visit_bytes;
         let evenness = groups / units / (groups / units).ceil();
         let busy = (in_flight / (units * wanted_in_flight)).min(MOST_SHARES * evenness).min(1.0);
+        let waves = groups / resident_groups;
+        let seconds = seconds * waves.max(waves.ceil() - 1.0 + SHORTEST_WAVE) / waves;
         seconds / busy * (1.0 + self.item_overhead(teams) / run + self.access_overhead(teams, run > depth))
-            + SECONDS_PER_PARTIAL * self.partials(teams) as f64
-            + if teams.together { MEETING_SECONDS[usize::from(self.in_columns)] } else { 0.0 }
+            + self.merging_seconds(teams)
+    }
+
+    fn merging_seconds(&self, teams: Teams) -> f64 {
+        let folded_floats = self.set_axis.map_or(0, |_| self.sets * self.reduction.state);
+        let collecting = SECONDS_PER_PARTIAL * self.partials(teams) as f64 + SECONDS_PER_COLUMN * folded_floats as f64;
+        let loads = (teams.parts * self.sets_per_item()) as f64 / teams.team as f64;
+        match (teams.together, self.reduction.applies) {
+            (false, _) => collecting,
+            (true, true) => collecting + MEETING_SECONDS[usize::from(self.in_columns)],
+            (true, false) => LAST_MERGE_SECONDS[0] + LAST_MERGE_SECONDS[1] * loads,
+        }
     }
 
     /// What a work-item spends once, in visits.
@@ -63,7 +84,7 @@ impl Walk<'_> {
         // Each column's state is written and read once, and its constants are fetched one by one.
         let folding = self.set_axis.map_or(0.0, |_| 0.053 + 0.64 / teams.team as f64);
         // The parts of a set wait for each other's summaries. In columns, they merge those one set at a time.
-        let meeting = match (teams.together, self.in_columns) {
+        let meeting = match (self.waits(teams), self.in_columns) {
             (false, _) => merging,
             (true, false) => merging + 0.13 * self.width as f64 + 0.026 * teams.parts as f64,
             (true, true) => (0.32 + 0.17 * teams.group as f64 / 256.0) * self.width as f64,
@@ -83,18 +104,21 @@ impl Walk<'_> {
     /// The longer a work-group lasts, the further apart the parts of a sector reach the cache. That favours large groups
     /// with short runs, unless their visits are too narrow to keep memory busy while they merge.
     fn torn_batch_overhead(&self, teams: Teams, stretch: u64) -> f64 {
-        let lasting = 0.0023 * (self.run(teams) * self.vector_bytes()) as f64;
+        let (run, is_half_word) = (self.run(teams) as f64, self.vector_bytes() < WORD_BYTES);
+        let held_bytes = run * self.vector_bytes() as f64;
         let doublings = (teams.group as f64 / 256.0).log2().max(0.0);
-        let idling = if self.vector_bytes() < WORD_BYTES { 0.043 } else { 0.0008 } * doublings.powi(3);
+        let idling = if is_half_word { 0.043 } else { 0.0008 } * doublings.powi(3);
+        if teams.overlap == 0 {
+            return idling + 13.0 / stretch as f64 + 0.0023 * held_bytes;
+        }
         let repeated = teams.overlap as f64 / (teams.group / teams.team - teams.overlap) as f64;
-        let tearing = if teams.overlap > 0 { 0.0 } else { 13.0 / stretch as f64 + lasting };
-        tearing + idling + repeated * (0.6 + 10.0 / self.run(teams) as f64)
+        idling + 0.00037 * held_bytes + repeated * (0.048 + 0.73 / run) * if is_half_word { 5.4 } else { 1.0 }
     }
 
     /// What every visit loses, as a share of its time.
     fn access_overhead(&self, teams: Teams, has_batches: bool) -> f64 {
         let stretch = self.vector_bytes() * if self.in_columns { teams.group / teams.team } else { teams.team };
-        let scattering = match (self.in_columns, teams.together) {
+        let scattering = match (self.in_columns, self.waits(teams)) {
             (false, _) => 5.5,
             (true, false) => 9.1,
             // Neighbouring columns are read at different times, the more so in long parts.

@@ -124,7 +124,7 @@ impl Walk<'_> {
         let aligned_part = part.next_multiple_of(PART_ALIGNMENT);
         let [part_step, part_span, batch_step] = match () {
             _ if self.device.is_cpu => [part, part, batch],
-            _ if teams.together => [aligned_part, aligned_part, batch],
+            _ if self.waits(teams) => [aligned_part, aligned_part, batch],
             // Parts take batches in turn, so that all of them move through memory in order.
             _ => [batch, self.visits, parts * batch],
         };

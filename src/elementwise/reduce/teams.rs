@@ -17,6 +17,9 @@ const BATCH_BYTES: u64 = 64;
 /// How many narrow visits may wait in a work-item's registers from one pass to the next. Each takes a program.
 const HELD_VISITS: [u64; 12] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 40, 48];
 
+/// More of those, for kernels with no time for visits that do not exist.
+const FINER_VISITS: [u64; 2] = [20, 28];
+
 /// What a work-item may take of each staged tensor: the usual, and the most.
 const STAGED_BYTES: [u64; 2] = [64, 96];
 
@@ -62,6 +65,11 @@ impl Walk<'_> {
         }
     }
 
+    /// Whether the parts of a set hold on to it until all have met.
+    pub(super) fn waits(&self, teams: Teams) -> bool {
+        teams.together && self.reduction.applies
+    }
+
     pub(super) fn is_in_parts(&self, teams: Teams) -> bool {
         teams.parts > 1 || self.set_axis.is_some()
     }
@@ -83,11 +91,15 @@ impl Walk<'_> {
     /// The runs that the kernel serves, if it takes them in one batch. Finding narrow visits would cost most of their time.
     pub(super) fn only_batch(&self, teams: Teams) -> Option<RangeInclusive<u64>> {
         let is_narrow = !self.device.is_cpu && self.vector_bytes() <= WORD_BYTES && !self.is_in_parts(teams);
-        let (shorter, longer) = HELD_VISITS.split_at(HELD_VISITS.partition_point(|&it| it < self.run(teams)));
+        let finer: &[u64] = if self.can_overlap() { &FINER_VISITS } else { &[] };
+        let counts = Vec::from_iter(HELD_VISITS.iter().merge(finer).copied());
+        let (shorter, longer) = counts.split_at(counts.partition_point(|&it| it < self.run(teams)));
         let runs = shorter.last().map_or(1, |it| it + 1)..=*longer.first()?;
         // Large groups have few registers for each work-item.
         let fits = runs.end() * if teams.group <= 256 { 1 } else { self.reduction.inputs } <= 32;
-        (self.is_staged || self.last_piece.is_some() || is_narrow && fits).then_some(runs)
+        // Long runs leave a group many columns, of which the next one repeats few.
+        let is_worth_crowding = self.can_overlap() && teams.group <= 512;
+        (self.is_staged || self.last_piece.is_some() || is_narrow && (fits || is_worth_crowding)).then_some(runs)
     }
 
     pub(super) fn is_one_batch(&self, teams: Teams) -> bool {
@@ -130,7 +142,7 @@ impl Walk<'_> {
     fn gpu_teams(&self) -> Vec<Teams> {
         let board_bytes = 4 * (1 + self.sets_per_item() * self.reduction.state);
         let largest =
-            self.device.group_size(largest_group(self.device).min(self.device.local_bytes / board_bytes).max(1));
+            (self.device.local_bytes / board_bytes).clamp(1, largest_group(self.device)).isolate_highest_one();
         let usual = largest.min(256);
         // Neighbouring work-items must fill a stretch of memory between them.
         let columns = |bytes: u64| (bytes / self.vector_bytes()).min((self.sets / self.width).next_power_of_two());
@@ -150,8 +162,7 @@ impl Walk<'_> {
         let whole = Teams::whole(usual, team);
         for waves in [1, 2, 4] {
             let groups = waves * self.device.compute_units * ITEMS_PER_UNIT / usual;
-            let parts = (groups / self.blocks(whole)).min(self.visits / (team * self.deepest()));
-            choices.push(Teams { parts: parts.max(self.visits.div_ceil(team * LONGEST_RUN)), ..whole });
+            choices.push(self.in_parts(whole, groups / self.blocks(whole)));
         }
         choices.retain(|&teams| self.run(teams) <= LONGEST_RUN);
         choices.sort();
@@ -160,41 +171,62 @@ impl Walk<'_> {
         choices.extend(Vec::from_iter(shelving.map(|&teams| Teams { shelves: SHELVES, ..teams })));
         choices.extend(Vec::from_iter(choices.iter().filter_map(|&teams| self.overlapping(teams))));
         if self.can_meet() {
-            let groups = if self.in_columns { [256, 512, 1024] } else { [128, 256, 512] };
+            let groups = if self.in_columns || !self.reduction.applies { [256, 512, 1024] } else { [128, 256, 512] };
             let shapes = iproduct!(groups, SIDE_BY_SIDE_BYTES.map(teams_over)).unique();
             choices.extend(shapes.flat_map(|(group, teams)| self.teams_together(Teams::whole(group, group / teams))));
         }
         choices
     }
 
+    /// With two inputs, the repeated work would cost as much as it saves.
+    fn can_overlap(&self) -> bool {
+        self.tears() && self.reduction.has_lone_output && self.reduction.inputs == 1
+    }
+
     /// The same teams in work-groups that write only whole sectors, if most of their work is still their own.
     fn overlapping(&self, teams: Teams) -> Option<Teams> {
         let overlap = SECTOR_BYTES / self.vector_bytes() - 1;
-        let has_use = self.tears() && self.reduction.has_lone_output && !self.is_in_parts(teams);
-        // With 16 bits, two inputs or the largest groups, the repeated work costs as much as it saves.
-        let is_lone_word = self.width == 1 && self.vector_bytes() == WORD_BYTES;
-        let has_time = is_lone_word && self.reduction.inputs == 1 && teams.group <= 512;
-        (has_use && has_time && teams.group / teams.team >= 4 * overlap).then_some(Teams { overlap, ..teams })
+        let has_use = self.can_overlap() && self.is_one_batch(teams) && teams.group <= 512;
+        // Short rows of half words lose less to tears than to the many teams that a sector spans.
+        let is_long = self.vector_bytes() == WORD_BYTES || self.space.axes[0].length > 16 * overlap;
+        (has_use && is_long && teams.group / teams.team >= 4 * overlap).then_some(Teams { overlap, ..teams })
     }
 
     fn can_meet(&self) -> bool {
         // In columns, two inputs leave registers for only half a vector each.
         let is_wide = self.vector_bytes() >= VECTOR_BYTES / if self.in_columns { 2 } else { 1 };
-        self.device.nvidia == Some((9, 0)) && self.reduction.applies && self.set_axis.is_none() && is_wide
+        self.device.nvidia == Some((9, 0)) && self.set_axis.is_none() && is_wide
+    }
+
+    fn teams_together(&self, whole: Teams) -> Vec<Teams> {
+        let blocks = self.blocks(whole);
+        // Each of a group's sets needs a work-item to merge it.
+        if blocks > COUNTERS || whole.team < self.sets_per_item() {
+            return Vec::new();
+        }
+        let filling = self.device.compute_units * (ITEMS_PER_UNIT / whole.group) / blocks;
+        let all = match self.reduction.applies {
+            true => self.waiting_teams(whole, filling),
+            false => vec![self.in_parts(whole, filling)],
+        };
+        all.into_iter().filter(|teams| teams.parts > 1).map(|teams| Teams { together: true, ..teams }).collect()
     }
 
     /// In as many parts as keep a set on the chip, or as there can be. Columns are few, so they may also fill the device.
-    fn teams_together(&self, whole: Teams) -> impl Iterator<Item = Teams> {
-        let (held, units, blocks) = (self.deepest() * (1 + SHELVES), self.device.compute_units, self.blocks(whole));
+    fn waiting_teams(&self, whole: Teams, filling: u64) -> Vec<Teams> {
+        let held = self.deepest() * (1 + SHELVES);
         let holding = self.visits.div_ceil(whole.team * held);
-        let filling = if self.in_columns { units * (ITEMS_PER_UNIT / whole.group) / blocks } else { 0 };
-        let counts = [holding, holding.max(filling)].map(|parts| parts.min(MOST_PARTS_TOGETHER).min(units));
-        let all =
-            counts.into_iter().dedup().map(move |parts| Teams { parts, shelves: SHELVES, together: true, ..whole });
-        // Each of a group's sets needs a work-item to merge it.
-        let fits = blocks <= COUNTERS && whole.team >= self.sets_per_item();
+        let counts = [holding, if self.in_columns { holding.max(filling) } else { holding }];
+        let counts = counts.map(|parts| parts.min(MOST_PARTS_TOGETHER).min(self.device.compute_units));
+        let all = counts.into_iter().dedup().map(|parts| Teams { parts, shelves: SHELVES, ..whole });
         // Long parts end far apart, and keep each other waiting.
-        all.filter(move |&teams| fits && teams.parts > 1 && (2..=4 * held).contains(&self.run(teams)))
+        all.filter(|&teams| (2..=4 * held).contains(&self.run(teams))).collect()
+    }
+
+    /// In about `wanted` parts, each of at least a batch and at most the longest run.
+    fn in_parts(&self, whole: Teams, wanted: u64) -> Teams {
+        let parts = wanted.min(self.visits / (whole.team * self.deepest()));
+        Teams { parts: parts.max(self.visits.div_ceil(whole.team * LONGEST_RUN)), ..whole }
     }
 
     fn can_shelve(&self, teams: Teams) -> bool {

@@ -9,7 +9,7 @@ mod softmax;
 mod tensor_ops;
 
 use MIOpen::runtime::{Buffer, Call, Capabilities, Plan};
-use MIOpen::solver::{Request, candidates};
+use MIOpen::solver::{Candidate, Problem, Request, candidates};
 use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::verify::{Reference, Trial};
 use proptest::prelude::*;
@@ -38,15 +38,17 @@ fn check<P: Reference>(trial: &Trial<P>, pick: usize) {
     check_plan(trial, &chosen);
 }
 
-/// Checks a plan whose parts meet within one launch, on Hopper or on a CPU that stands in for it.
-fn check_together<P: Reference>(trial: &Trial<P>, shared: [usize; 2]) {
+/// A plan whose parts meet within one launch, on Hopper or on a CPU that stands in for it.
+fn plan_together<P: Problem>(problem: &P) -> Option<Candidate<P>> {
     let own = queue().capabilities();
-    if !own.is_cpu && own.nvidia != Some((9, 0)) {
-        return;
-    }
-    let plans = candidates(&trial.problem, &h100(), &Request::default()).unwrap();
+    let plans = candidates(problem, &h100(), &Request::default()).unwrap();
     let together = plans.into_iter().filter(|it| it.plan.variant.ends_with("together"));
-    let patient = together.min_by_key(|it| it.plan.launches[0].group_size).unwrap();
+    let smallest = together.min_by_key(|it| it.plan.launches[0].group_size).unwrap();
+    (own.is_cpu || own.nvidia == Some((9, 0))).then_some(smallest)
+}
+
+fn check_together<P: Reference>(trial: &Trial<P>, shared: [usize; 2]) {
+    let Some(patient) = plan_together(&trial.problem) else { return };
     check_plan(trial, &patient);
     // Here most parts leave their second pass to the last.
     let mut hasty = patient.plan.clone();

@@ -112,7 +112,8 @@ fn odd_planes_keep_their_classes_in_registers() {
 
 #[test]
 fn overlapping_groups_write_each_element_once() {
-    for x in [floats(&[3, 11, 9, 15]), floats(&[2, 5, 23, 27])] {
+    let halves = |lengths| floats(lengths).with_type(DataType::F16);
+    for x in [floats(&[3, 11, 9, 15]), halves(&[2, 5, 23, 27]), halves(&[2, 37, 10, 31])] {
         let problem = Softmax::forward(Form { logarithm: false, per_position: true }, &x, &x).unwrap();
         let mut trial = Trial { samples: x.elements(), ..Trial::new(problem, &[1.5, -0.25], Data::Uniform, 2) };
         let plans = candidates(&trial.problem, &gpu(), &Request::default()).unwrap();

@@ -6,7 +6,7 @@ use MIOpen::verify::{Data, Trial};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::{any_lengths, any_pick, check, check_in_place, gpu};
+use super::{any_lengths, any_pick, check, check_in_place, floats, gpu, plan_together};
 use crate::common::*;
 
 fn any_type() -> impl Strategy<Value = DataType> {
@@ -147,6 +147,18 @@ fn combine_sums_over_rows() {
     let [c, b] = [[1, 1, 20], [1, 37, 20]].map(|lengths| Tensor::packed(DataType::F32, &lengths).unwrap());
     let problem = Combine::new(Operator::Mul, [&c, &b, &c]).unwrap();
     check(&Trial::new(problem, &[1.0, 0.5, 2.0, -1.0], Data::Uniform, 5), 0);
+}
+
+#[test]
+fn the_last_part_of_a_sum_merges_all() {
+    for (layout, lengths) in [(Layout::ChannelsLast, [4, 72, 30, 31]), (Layout::ChannelsFirst, [9, 3, 64, 68])] {
+        let problem = Sum::new(&layout.tensor(DataType::F32, &lengths), &floats(&[1, lengths[1], 1, 1])).unwrap();
+        let Some(plan) = plan_together(&problem) else { return };
+        // The second run needs the counters back at zero.
+        for blend in [[1.0, 0.0], [1.5, -0.25]] {
+            check_plan(&Trial::new(problem.clone(), &blend, Data::Uniform, 3), &plan);
+        }
+    }
 }
 
 #[test]
