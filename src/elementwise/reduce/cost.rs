@@ -14,10 +14,11 @@ const MOST_SHARES: f64 = 1.87;
 /// One work-group merges all that the parts of a set hand in.
 const SECONDS_PER_PARTIAL: f64 = 0.5e-9;
 
-/// Each float of each column's state is written on its own, where sets are folded.
-const SECONDS_PER_COLUMN: f64 = 0.02e-9;
+/// Folded columns hand in their states one by one, which gets dear for each beyond this many.
+const MANY_COLUMNS: u64 = 400_000;
+const SECONDS_PER_COLUMN: f64 = 0.04e-9;
 
-/// However few work-groups are left for a last wave, they take this share of a full one's time.
+/// With no second pass, the work-groups of a last wave, however few, take this share of a full one's time.
 const SHORTEST_WAVE: f64 = 0.6;
 
 /// Parts that wait keep in step, so nothing hides the first and the last of their waits: in rows, and in columns.
@@ -58,14 +59,15 @@ impl Walk<'_> {
         let evenness = groups / units / (groups / units).ceil();
         let busy = (in_flight / (units * wanted_in_flight)).min(MOST_SHARES * evenness).min(1.0);
         let waves = groups / resident_groups;
-        let seconds = seconds * waves.max(waves.ceil() - 1.0 + SHORTEST_WAVE) / waves;
+        let padded_waves = if self.reduction.applies { waves } else { waves.max(waves.ceil() - 1.0 + SHORTEST_WAVE) };
+        let busy = busy * waves / padded_waves;
         seconds / busy * (1.0 + self.item_overhead(teams) / run + self.access_overhead(teams, run > depth))
             + self.merging_seconds(teams)
     }
 
     fn merging_seconds(&self, teams: Teams) -> f64 {
-        let folded_floats = self.set_axis.map_or(0, |_| self.sets * self.reduction.state);
-        let collecting = SECONDS_PER_PARTIAL * self.partials(teams) as f64 + SECONDS_PER_COLUMN * folded_floats as f64;
+        let columns = self.set_axis.map_or(0, |_| self.sets.saturating_sub(MANY_COLUMNS));
+        let collecting = SECONDS_PER_PARTIAL * self.partials(teams) as f64 + SECONDS_PER_COLUMN * columns as f64;
         let loads = (teams.parts * self.sets_per_item()) as f64 / teams.team as f64;
         match (teams.together, self.reduction.applies) {
             (false, _) => collecting,
