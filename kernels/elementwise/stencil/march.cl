@@ -70,6 +70,7 @@ INLINE Track next_step(const Course* course, Track track) {
 INLINE bool finishes_row(Track track) { return (uint)track.row < (uint)track.rows; }
 
 INLINE Target finished_by(const Course* course, Track track, uint pixel, Stored_x x, Values centre) {
+    // Callers skip such rows anyway. But a mask that varies keeps the compiler from holding a test for each pixel.
     const uint wanted = pinned(finishes_row(track) ? track.owned : 0);
     return (Target){packed_place(offset_of(course, track, -AFTER, pixel), WIDTH), wanted >> pixel & 1, x, centre};
 }

@@ -20,6 +20,9 @@ const HELD_VISITS: [u64; 12] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 40, 48];
 /// More of those, for kernels with no time for visits that do not exist.
 const FINER_VISITS: [u64; 2] = [20, 28];
 
+/// Larger work-groups gain nothing more from overlapping, on an H100.
+const LARGEST_OVERLAPPING: u64 = 512;
+
 /// What a work-item may take of each staged tensor: the usual, and the most.
 const STAGED_BYTES: [u64; 2] = [64, 96];
 
@@ -92,13 +95,13 @@ impl Walk<'_> {
     pub(super) fn only_batch(&self, teams: Teams) -> Option<RangeInclusive<u64>> {
         let is_narrow = !self.device.is_cpu && self.vector_bytes() <= WORD_BYTES && !self.is_in_parts(teams);
         let finer: &[u64] = if self.can_overlap() { &FINER_VISITS } else { &[] };
-        let counts = Vec::from_iter(HELD_VISITS.iter().merge(finer).copied());
-        let (shorter, longer) = counts.split_at(counts.partition_point(|&it| it < self.run(teams)));
-        let runs = shorter.last().map_or(1, |it| it + 1)..=*longer.first()?;
+        let counts = [0].iter().chain(&HELD_VISITS).merge(finer).copied();
+        let (shorter, longest) = counts.tuple_windows().find(|&(_, longest)| longest >= self.run(teams))?;
+        let runs = shorter + 1..=longest;
         // Large groups have few registers for each work-item.
-        let fits = runs.end() * if teams.group <= 256 { 1 } else { self.reduction.inputs } <= 32;
+        let fits = longest * if teams.group <= 256 { 1 } else { self.reduction.inputs } <= 32;
         // Long runs leave a group many columns, of which the next one repeats few.
-        let is_worth_crowding = self.can_overlap() && teams.group <= 512;
+        let is_worth_crowding = self.can_overlap() && teams.group <= LARGEST_OVERLAPPING;
         (self.is_staged || self.last_piece.is_some() || is_narrow && (fits || is_worth_crowding)).then_some(runs)
     }
 
@@ -186,7 +189,7 @@ impl Walk<'_> {
     /// The same teams in work-groups that write only whole sectors, if most of their work is still their own.
     fn overlapping(&self, teams: Teams) -> Option<Teams> {
         let overlap = SECTOR_BYTES / self.vector_bytes() - 1;
-        let has_use = self.can_overlap() && self.is_one_batch(teams) && teams.group <= 512;
+        let has_use = self.can_overlap() && self.is_one_batch(teams) && teams.group <= LARGEST_OVERLAPPING;
         // Short rows of half words lose less to tears than to the many teams that a sector spans.
         let is_long = self.vector_bytes() == WORD_BYTES || self.space.axes[0].length > 16 * overlap;
         (has_use && is_long && teams.group / teams.team >= 4 * overlap).then_some(Teams { overlap, ..teams })

@@ -2,7 +2,7 @@
 
 use itertools::{Itertools, iproduct};
 
-use super::{Block, Layout, March, block};
+use super::{Block, Layout, March, block, quickest};
 use crate::elementwise::largest_group;
 use crate::elementwise::space::Space;
 use crate::runtime::{Plan, equal_piece};
@@ -16,18 +16,18 @@ impl Layout<'_> {
     pub(super) fn plans_with_boards(&self, flat: &Space) -> Vec<Plan> {
         let divides_channels = |block: &Block| self.space.axes[0].length.is_multiple_of(block.lanes);
         let widest = BLOCKS.into_iter().filter(divides_channels).max_set_by_key(|block| block.lanes);
-        let quickest = |(block, resident)| {
-            let marches = self.piece_counts().filter_map(|pieces| self.march_with_board(block, pieces, resident));
-            marches.min_by(|&a, &b| self.seconds_with_board(a).total_cmp(&self.seconds_with_board(b)))
+        let best = |(block, resident)| {
+            let marches = self.piece_lengths(block).filter_map(|piece| self.march_with_board(block, piece, resident));
+            quickest(marches, |march| self.seconds_with_board(march))
         };
-        let marches = iproduct!(widest, [1, 2, 4]).filter_map(quickest).unique();
+        let marches = iproduct!(widest, [1, 2, 4]).filter_map(best).unique();
         marches.map(|march| self.plan_with_board(flat, march)).collect()
     }
 
     /// With strips as wide as leave room for `resident` work-groups on a compute unit.
-    fn march_with_board(&self, block: Block, pieces: u64, resident: u64) -> Option<March> {
+    fn march_with_board(&self, block: Block, piece: u64, resident: u64) -> Option<March> {
         let [channels, width] = [0, 1].map(|axis| self.space.axes[axis].length);
-        let (piece, margin) = ((channels / block.lanes).div_ceil(pieces), self.margin());
+        let margin = self.margin();
         let widest = (block.items_per_unit() / resident).min(self.most_at_board(block)) / piece * block.pixels;
         let (strips, cover) = match () {
             _ if widest >= width => (1, width),

@@ -3,9 +3,8 @@
 mod board;
 mod ring;
 
-use std::ops::RangeInclusive;
-
 use bytemuck::{Pod, Zeroable};
+use itertools::Itertools;
 
 use super::Layout;
 use crate::elementwise::operation::Lanes;
@@ -91,6 +90,10 @@ impl March {
     }
 }
 
+fn quickest(marches: impl Iterator<Item = March>, seconds: impl Fn(March) -> f64) -> Option<March> {
+    marches.map(|march| (seconds(march), march)).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, march)| march)
+}
+
 impl Layout<'_> {
     pub(super) fn marching_plans(&self) -> Vec<Plan> {
         let fits = |flat: &Space| self.margin() <= WIDEST_MARGIN && flat.elements() < Divisor::LIMIT / 2;
@@ -111,9 +114,11 @@ impl Layout<'_> {
         self.space.elements() / self.row_length()
     }
 
-    /// Into how many pieces the channels may be cut.
-    fn piece_counts(&self) -> RangeInclusive<u64> {
-        1..=(self.space.axes[0].length * self.operation.element_bytes() / LEAST_PIECE_BYTES).clamp(1, 256)
+    /// The vectors of each equal piece into which the channels may be cut, longest first.
+    fn piece_lengths(&self, block: Block) -> impl Iterator<Item = u64> {
+        let channels = self.space.axes[0].length;
+        let most_pieces = (channels * self.operation.element_bytes() / LEAST_PIECE_BYTES).clamp(1, 256);
+        (1..=most_pieces).map(move |pieces| (channels / block.lanes).div_ceil(pieces)).dedup()
     }
 
     /// The rows of a band, at most such that all work-groups together fill the device once.

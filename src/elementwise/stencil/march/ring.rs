@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use itertools::{Itertools, iproduct};
 
-use super::{Block, Layout, March, block};
+use super::{Block, Layout, March, block, quickest};
 use crate::elementwise::space::Space;
 use crate::elementwise::{VECTOR_BYTES, largest_group};
 use crate::runtime::{Divisor, Plan, equal_piece};
@@ -54,11 +54,11 @@ impl Layout<'_> {
         let groups = [128, 256, 512].map(|group| largest_group(self.device).min(group));
         let fits =
             |&march: &March| SLOTS * self.stretches(march).slot_chunks() * VECTOR_BYTES <= self.device.local_bytes;
-        let quickest = |(block, group, band)| {
+        let best = |(block, group, band)| {
             let marches = self.marches_with_ring(block, group, band).into_iter().filter(fits);
-            marches.min_by(|&a, &b| self.seconds_with_ring(a).total_cmp(&self.seconds_with_ring(b)))
+            quickest(marches, |march| self.seconds_with_ring(march))
         };
-        let marches = iproduct!(blocks, groups, [SHORT_BAND, self.rows()]).filter_map(quickest);
+        let marches = iproduct!(blocks, groups, [SHORT_BAND, self.rows()]).filter_map(best);
         marches.map(|march| self.plan_with_ring(flat, march)).unique_by(|plan| plan.variant.clone()).collect()
     }
 
@@ -66,10 +66,7 @@ impl Layout<'_> {
     fn marches_with_ring(&self, block: Block, group: u64, longest_band: u64) -> Vec<March> {
         // The channels and the vectors of a piece. With no sides, a row may be cut into pixels of any length.
         let cuts = match self.side_axis() {
-            Some(_) => {
-                let channels = self.space.axes[0].length;
-                Vec::from_iter(self.piece_counts().map(|pieces| (channels, (channels / block.lanes).div_ceil(pieces))))
-            }
+            Some(_) => Vec::from_iter(self.piece_lengths(block).map(|piece| (self.space.axes[0].length, piece))),
             None => {
                 let piece = equal_piece((self.row_length() / block.lanes).div_ceil(block.pixels), group);
                 vec![(piece * block.lanes, piece)]
