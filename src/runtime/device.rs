@@ -78,6 +78,16 @@ impl Capabilities {
         wanted.min(self.max_work_group).isolate_highest_one()
     }
 
+    /// The local memory of one compute unit. NVIDIA's driver reports 48 KiB, but a kernel's own arrays may take it all.
+    pub fn most_local_bytes(&self) -> u64 {
+        match self.nvidia {
+            Some((8, 0 | 7)) => 163 << 10,
+            Some((9 | 10, _)) => 227 << 10,
+            Some((8.., _)) => 99 << 10,
+            _ => self.local_bytes,
+        }
+    }
+
     /// The local memory that a CPU's kernel may fill. It is the size of a cache, through which the operands must also pass.
     pub fn resident_bytes(&self) -> u64 {
         self.local_bytes / 8 * 7

@@ -65,6 +65,7 @@ impl<const WGMMA: bool> MainLoop for TensorCores<WGMMA> {
 
     fn configurations(data_type: DataType, device: &Capabilities) -> Result<Vec<Self>, Refusal> {
         let capability = device.nvidia.ok_or("the device is no NVIDIA GPU")?;
+        let local_bytes = device.most_local_bytes();
         let release = device.driver.split('.').next().and_then(|major| major.parse().ok());
         let has_maps = WGMMA && release >= Some(FIRST_DRIVER_WITH_MAPS);
         let [for_a, for_b]: [&[_]; 2] = match data_type {
@@ -77,7 +78,7 @@ impl<const WGMMA: bool> MainLoop for TensorCores<WGMMA> {
         let with_sources = |&[m, n]: &[u64; 2]| {
             // One step takes 128 bytes of each row.
             let tile = Tile { m, n, k: 128 / data_type.size() };
-            pairs.iter().map(move |&sources| Self(Pipeline::new(WGMMA, capability, data_type, tile, sources)))
+            pairs.iter().map(move |&sources| Self(Pipeline::new(WGMMA, local_bytes, data_type, tile, sources)))
         };
         Ok(Self::tiles(data_type, capability)?.iter().flat_map(with_sources).collect())
     }

@@ -36,7 +36,7 @@ pub enum Source {
 pub struct Pipeline {
     /// Or else `mma.sync`.
     pub wgmma: bool,
-    capability: (u32, u32),
+    local_bytes: u64,
     pub data_type: DataType,
     pub tile: Tile,
     /// Those of A and B.
@@ -47,8 +47,8 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// It must be [`fitted_to`](Self::fitted_to) a job before it runs.
-    pub fn new(wgmma: bool, capability: (u32, u32), data_type: DataType, tile: Tile, sources: [Source; 2]) -> Self {
-        Self { wgmma, capability, data_type, tile, sources, loaders: 0, stages: 0 }
+    pub fn new(wgmma: bool, local_bytes: u64, data_type: DataType, tile: Tile, sources: [Source; 2]) -> Self {
+        Self { wgmma, local_bytes, data_type, tile, sources, loaders: 0, stages: 0 }
     }
 
     /// All else keeps to Ampere's instructions, so that what runs on Hopper is what runs there.
@@ -96,15 +96,6 @@ impl Pipeline {
         (needed > share).then_some([needed, spare / (self.roles() - self.multipliers()) / 8 * 8])
     }
 
-    /// What one multiprocessor has. The driver reports 48 KiB, but a kernel's own arrays may take it all.
-    fn local_bytes(&self) -> u64 {
-        match self.capability {
-            (8, 0 | 7) => 163 << 10,
-            (9 | 10, _) => 227 << 10,
-            _ => 99 << 10,
-        }
-    }
-
     fn stages(&self, local_bytes: u64, is_wide: bool) -> u64 {
         let (Tile { m, n, k }, is_f32) = (self.tile, self.data_type == DataType::F32);
         let stage = 128 * if is_f32 && !self.has_splitter() { m } else { m + n } + if is_f32 { 6 * n * k } else { 0 };
@@ -146,9 +137,9 @@ impl Pipeline {
         }
         let narrowest = self.loaded(job).map(|(view, _)| view.vector_bytes()).min().unwrap_or(16);
         let with_room = |local_bytes| self.stages(local_bytes, job.views.is_wide());
-        let mut stages = with_room(self.local_bytes());
+        let mut stages = with_room(self.local_bytes);
         if is_16_bit && narrowest < 16 {
-            stages = stages.min(with_room(self.local_bytes() - CACHE_FOR_NARROW_COPIES).max(3));
+            stages = stages.min(with_room(self.local_bytes - CACHE_FOR_NARROW_COPIES).max(3));
         }
         // Loads through registers wait for memory, and only more warps can fill that time.
         let counts: &[u64] = if narrowest < 4 { &[4, 2, 1] } else { &[1] };
