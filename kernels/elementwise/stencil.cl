@@ -8,8 +8,6 @@
 //   centre(call, inputs)                              what a result needs of its own inputs
 //   is_tame(call)                                     whether the scalars let `compute` take a short cut
 //   Result, compute(call, x, centre, sums, is_tame), store(call, at, result)
-//
-// With one input, `compute` may be given no x, and must find what it needs in the centre.
 
 #include "elementwise/stencil/pace.cl"
 

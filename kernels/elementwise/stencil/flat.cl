@@ -71,7 +71,7 @@ INLINE void sum_along(const Pass* pass, bool is_innermost, const Target* targets
 }
 
 // With one axis, both passes are the same.
-kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pace pace, Pass inner, Pass outer) {
+kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pass inner, Pass outer, Pace pace) {
     local Board board;
     const Call call = CALL_VALUES;
     prefetch_slice(&call, pace);

@@ -83,7 +83,7 @@ INLINE void add_neighbours(const Space* space, Index position, float4* sums, loc
 
 #endif
 
-kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pace pace, Division division) {
+kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Division division, Pace pace) {
     const Call call = CALL_VALUES;
     if (SHARES_SUMS) prefetch_slice(&call, pace);
     const Index length = division.line_length;

@@ -69,21 +69,34 @@ INLINE Track next_step(const Course* course, Track track) {
 
 INLINE bool finishes_row(Track track) { return (uint)track.row < (uint)track.rows; }
 
+// The call with its tensors moved to the block that a step finishes.
+INLINE Call at_finished_block(const Call* call, const Course* course, Track track) {
+    Call moved = *call;
+#define MOVE(name, tag, slot, access, form) moved.name += offset_of(course, track, -AFTER, 0);
+    OPERANDS(MOVE)
+    return moved;
+}
+
+// Its place counts from that block.
 INLINE Target finished_by(const Course* course, Track track, uint pixel, Stored_x x, Values centre) {
-    // Callers skip such rows anyway. But a mask that varies keeps the compiler from holding a test for each pixel.
-    const uint wanted = pinned(finishes_row(track) ? track.owned : 0);
-    return (Target){packed_place(offset_of(course, track, -AFTER, pixel), WIDTH), wanted >> pixel & 1, x, centre};
+    return (Target){packed_place(pixel * course->channels, WIDTH), track.owned >> pixel & 1, x, centre};
 }
 
 // Adds a row's terms to the columns of each row that has it in its window, and starts the last of those.
-INLINE void add_down(const Course* course, Track track, int phase, const Values* added, Values (*columns)[RUN]) {
-    const int level = track.level, height = course->height.value;
-    EACH_STEP(step, -AFTER, BEFORE) {
-        Values* sums = columns[(phase + SPAN + step) % SPAN];
-        const bool is_in_image = step == 0 || (step < 0 ? level >= -step : level < height - step);
-        if (step == BEFORE) EACH_VECTOR(i) sums[i] = is_in_image ? added[i] : 0;
-        else if (is_in_image) EACH_VECTOR(i) sums[i] += added[i];
+// At the top of an image, its columns drop what the image before has put in them.
+INLINE void add_at_level(int level, int phase, const Values* added, Values (*columns)[RUN]) {
+    EACH_STEP(step, -AFTER, BEFORE) EACH_VECTOR(i) {
+        Values* sum = &columns[(phase + SPAN + step) % SPAN][i];
+        if (step == BEFORE || (step >= 0 && level == 0)) *sum = added[i];
+        else if (level >= -step) *sum += added[i];
     }
+}
+
+// Each level has its own code, with no test for each pixel. From AFTER on, which is at most 2, they are alike.
+INLINE void add_down(Track track, int phase, const Values* added, Values (*columns)[RUN]) {
+    if (track.level >= MAX(AFTER, 1)) add_at_level(2, phase, added, columns);
+    else if (track.level == 0) add_at_level(0, phase, added, columns);
+    else add_at_level(1, phase, added, columns);
 }
 
 // A line holds a block, between the ends of its neighbours. Windows side by side share all but their own ends.

@@ -80,10 +80,10 @@ impl Layout<'_> {
             .define("RUN", turns)
             .define("GROUP", group);
         let launch = Launch::new(program, "stencil", elements.div_ceil(owned * width), group);
-        let launch = self.bind(launch, flat);
+        let launch = self.operation.bind(launch, flat);
         let launch = launch.values(&self.argument(inner, vectors)).values(&self.argument(outer, vectors));
         let seconds = self.flat_seconds(vectors as f64 / owned as f64, group, grain);
-        Some(Plan::single(format!("flat{width}-group{group}-turns{turns}"), launch, seconds))
+        Some(Plan::single(format!("flat{width}-group{group}-turns{turns}"), self.paced(launch, true), seconds))
     }
 
     /// The kernel's `Pass`.

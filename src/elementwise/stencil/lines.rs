@@ -142,9 +142,9 @@ impl Layout<'_> {
         }
         let (items, (margin, owners)) = (space.elements(), self.owners(lines));
         let division = Division { items, line_length, inner_length, margin: margin as u32, owners: owners as u32 };
-        let launch = self.bind(Launch::new(program, "stencil", items.div_ceil(owners), group), &space);
+        let launch = self.operation.bind(Launch::new(program, "stencil", items.div_ceil(owners), group), &space);
         let seconds = self.seconds_by_lines(lines, launch.groups[0] * group, vector);
         let variant = format!("line{cells}x{abreast}-group{group}-piece{}", piece.unwrap_or(0));
-        Plan::single(variant, launch.value(division), seconds)
+        Plan::single(variant, self.paced(launch.value(division), true), seconds)
     }
 }

@@ -75,8 +75,9 @@ fn marches_keep_rows_and_images_apart() {
     for (data_type, lengths, size, forward) in [
         (DataType::F16, [3, 7, 9, 11], 5, "ring4x1-piece7"),
         (DataType::F32, [2, 67, 6, 37], 4, "ring7x1"),
-        (DataType::F32, [2, 4, 3, 5], 1, "ring4x1"),
+        (DataType::F32, [2, 4, 3, 5], 2, "ring5x1"),
         (DataType::Bf16, [5, 134, 2, 29], 5, "ring4x2"),
+        (DataType::Bf16, [7, 3, 2, 9], 5, "ring9x1"),
         (DataType::F16, [1, 201, 13, 23], 3, "ring6x1"),
     ] {
         let (x, window) = (Layout::ChannelsLast.tensor(data_type, &lengths), Window { across_channels: false, size });

@@ -59,7 +59,7 @@ kernel void stencil(CALL_PARAMETERS, Course course) {
         Target targets[RUN];
         Values added[RUN], line[BEFORE + RUN + AFTER];
         EACH_VECTOR(i) added[i] = terms(next[i].inputs);
-        add_down(&course, track, phase, added, columns);
+        add_down(track, phase, added, columns);
         EACH_VECTOR(i) {
             centres[phase][i] = settled(centre(&call, next[i].inputs));
             targets[i] = finished_by(&course, track, i, next[i].x, centres[done][i]);
@@ -72,7 +72,8 @@ kernel void stencil(CALL_PARAMETERS, Course course) {
             Lanes sums[RUN];
             take_ends(&course, &boards[track.row & 1], line);
             EACH_VECTOR(i) sums[i].vector = window_sum(line, i);
-            finish(&call, targets, sums, hurries);
+            const Call finishing = at_finished_block(&call, &course, track);
+            finish(&finishing, targets, sums, hurries);
         }
         track = next_step(&course, track);
     }

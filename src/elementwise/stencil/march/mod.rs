@@ -96,7 +96,7 @@ fn quickest(marches: impl Iterator<Item = March>, seconds: impl Fn(March) -> f64
 
 impl Layout<'_> {
     pub(super) fn marching_plans(&self) -> Vec<Plan> {
-        let fits = |flat: &Space| self.margin() <= WIDEST_MARGIN && flat.elements() < Divisor::LIMIT / 2;
+        let fits = |flat: &Space| (1..=WIDEST_MARGIN).contains(&self.margin()) && flat.elements() < Divisor::LIMIT / 2;
         match (self.packed_space().filter(fits), self.stencil.inputs, &self.window[..]) {
             (Some(flat), 1, [1] | [1, 2]) => self.plans_with_rings(&flat),
             (Some(flat), _, [1, 2]) => self.plans_with_boards(&flat),

@@ -9,16 +9,21 @@ use crate::elementwise::{VECTOR_BYTES, largest_group};
 use crate::runtime::{Divisor, Plan, equal_piece};
 
 /// With fewer registers, these would spill.
-const BLOCKS: [Block; 4] = [block(4, 1, 64), block(6, 1, 80), block(7, 1, 96), block(4, 2, 128)];
+const BLOCKS: [Block; 7] = [
+    block(4, 1, 64),
+    block(5, 1, 72),
+    block(6, 1, 80),
+    block(7, 1, 96),
+    block(8, 1, 128),
+    block(9, 1, 128),
+    block(4, 2, 128),
+];
 
 /// Short bands read more rows twice, but keep all work-groups in one part of memory.
-const SHORT_BAND: u64 = 6;
-
-/// On an H100, both more and fewer are slower.
-const SLOTS: u64 = 3;
+const SHORT_BANDS: [u64; 2] = [6, 11];
 
 /// Slots come in multiples of this many chunks, so that few sizes need a program.
-const SLOT_GRAIN: u64 = 128;
+const SLOT_GRAIN: u64 = 32;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -39,26 +44,29 @@ struct Stretches {
 }
 
 impl Stretches {
+    /// The last one holds zeros.
     fn slot_chunks(self) -> u64 {
-        (self.count * (self.chunks + 1)).next_multiple_of(SLOT_GRAIN)
+        (self.count * (self.chunks + 1) + 1).next_multiple_of(SLOT_GRAIN)
+    }
+}
+
+impl March {
+    fn is_short(self) -> bool {
+        SHORT_BANDS.contains(&self.longest_band)
     }
 }
 
 impl Layout<'_> {
     pub(super) fn plans_with_rings(&self, flat: &Space) -> Vec<Plan> {
-        // Lines then run at the memory's speed, since the second output doubles the bytes that hide their work.
-        if self.stencil.outputs > 1 && self.operation.element_bytes() == 2 && self.space.has_vectors_along(0, 0, 4) {
-            return Vec::new();
-        }
         let blocks = BLOCKS.into_iter().filter(|block| self.space.axes[0].length.is_multiple_of(block.lanes));
         let groups = [128, 256, 512].map(|group| largest_group(self.device).min(group));
-        let fits =
-            |&march: &March| SLOTS * self.stretches(march).slot_chunks() * VECTOR_BYTES <= self.device.local_bytes;
+        let ring_bytes = |march| (self.margin() + 1) * self.stretches(march).slot_chunks() * VECTOR_BYTES;
+        let fits = |&march: &March| ring_bytes(march) <= self.device.most_local_bytes();
         let best = |(block, group, band)| {
             let marches = self.marches_with_ring(block, group, band).into_iter().filter(fits);
             quickest(marches, |march| self.seconds_with_ring(march))
         };
-        let marches = iproduct!(blocks, groups, [SHORT_BAND, self.rows()]).filter_map(best);
+        let marches = iproduct!(blocks, groups, SHORT_BANDS.into_iter().chain([self.rows()])).filter_map(best);
         marches.map(|march| self.plan_with_ring(flat, march)).unique_by(|plan| plan.variant.clone()).collect()
     }
 
@@ -96,18 +104,32 @@ impl Layout<'_> {
         Stretches { count: pixels, chunks, pitch: chunks * VECTOR_BYTES + pixel % VECTOR_BYTES }
     }
 
+    /// The rows on their way while one is read. With more, long-lived neighbours on a compute unit end far apart.
+    pub fn lead(&self, march: March) -> u64 {
+        self.margin().min(if march.is_short() || march.resident() == 1 { 3 } else { 2 })
+    }
+
+    /// A long band's slice would leave the cache before its use, and so would any under the writes of two outputs.
+    pub fn prefetches(&self, march: March) -> bool {
+        march.is_short() && self.stencil.outputs == 1
+    }
+
     fn plan_with_ring(&self, flat: &Space, march: March) -> Plan {
         let stretches @ Stretches { count, chunks, pitch } = self.stretches(march);
-        let program = self
+        let mut program = self
             .marching_program(flat, march.block)
             .flag("SIDES", self.side_axis().is_some())
             .flag("ENDS_IN_CHUNK", !flat.elements().is_multiple_of(self.width()))
-            .define("SLOTS", SLOTS)
+            .define("LEAD", self.lead(march))
             .define("SLOT_CHUNKS", stretches.slot_chunks())
             .define("ERRANDS", (count * chunks).div_ceil(march.items()));
+        if self.side_axis().is_some() {
+            program = program.define("CHANNELS", march.channels).define("PITCH", pitch);
+        }
         let staging =
             Staging { stretch_chunks: Divisor::new(chunks), chunks: (count * chunks) as u32, pitch: pitch as u32 };
         let launch = self.marching_launch(program, flat, march, march.cover()).value(staging);
+        let launch = self.paced(launch, self.prefetches(march));
         let variant = format!("{}-band{}", march.variant("ring"), self.band(march));
         Plan::single(variant, launch, self.seconds_with_ring(march))
     }
