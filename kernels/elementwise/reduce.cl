@@ -12,7 +12,7 @@
 // registers, the first SHELVES batches in local memory, and the rest perhaps in caches.
 // Rows that do not consist of whole vectors are covered by aligned ones, with the lanes outside left out (MASKED).
 // On a CPU, a row of columns may end within a vector too (RAGGED).
-// The shortest columns of lone elements are SPREAD: axis 0 counts pieces of a row, one for each lane, and axis 1 runs along them.
+// The shortest columns of lone elements are spread: axis 0 counts pieces, one for each lane, and SPREAD_AXIS runs along them.
 // Where rows of columns start within a sector, work-groups may OVERLAP, so that each writes only whole sectors.
 // Where visits are narrow and few, the kernel knows its team at compile time and keeps them all (IN_ONE_BATCH).
 // Sets that are too few or too long go IN_PARTS, in three launches or TOGETHER in one. Short ones that lie end to end

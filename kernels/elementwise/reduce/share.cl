@@ -28,7 +28,7 @@ typedef struct {
     // From the start of one part to the next, to its own end, and from one of its batches to the next.
     ulong part_step, part_span, batch_step;
     // The true length of axis 0. In the space it counts vectors with MASKED, and is rounded up to whole ones with RAGGED.
-    // With SPREAD, the length of the last piece.
+    // With a SPREAD_AXIS, the length of the last piece.
     ulong row_length;
     // The elements from a tensor's first to its last. With ENDS_IN_VECTOR, no whole vector holds that one.
     ulong span;
@@ -57,9 +57,10 @@ typedef struct {
 
 // Those of a vector that starts at this set.
 INLINE uint lanes_from(const Space* space, Division division, Index set) {
-#if SPREAD
+#if SPREAD_AXIS
     set /= WIDTH;
-    return take_coordinate(&set, &space->axis[1]) < (Index)division.row_length ? WIDTH : WIDTH - 1;
+    UNROLL for (int axis = 1; axis < SPREAD_AXIS; axis++) take_coordinate(&set, &space->axis[axis]);
+    return take_coordinate(&set, &space->axis[SPREAD_AXIS]) < (Index)division.row_length ? WIDTH : WIDTH - 1;
 #endif
     if (!RAGGED) return WIDTH;
     return min(sub_sat((Index)division.row_length, take_coordinate(&set, &space->axis[0])), (Index)WIDTH);
@@ -131,7 +132,7 @@ INLINE Column column_at(const Space* space, Index index) {
 }
 
 INLINE Offsets set_origin(const Call* call, Share share, int set) {
-    if (RAGGED || SPREAD) set = min((uint)set, share.lanes - 1);
+    if (RAGGED || SPREAD_AXIS) set = min((uint)set, share.lanes - 1);
     if (!FOLDED) return advance(share.origin, call->space, 0, 1, set);
     return locate(call->space, SET_AXES, column_at(call->space, share.set + set).set);
 }

@@ -103,7 +103,8 @@ kernel GROUP_SIZE(GROUP) void reduce_together(CALL_PARAMETERS, Division division
 
     // Where all must wait for it, a warp's worth of members is enough.
     const uint mergers = APPLIES ? min(members, 32u) : members;
-    Summary total = collect(partials, sets, (duty.parts || duty.is_last) && seat.member < mergers ? division.parts : 0, seat.member, mergers);
+    const bool merges = seat.member < mergers && (!APPLIES || duty.parts);
+    Summary total = collect(partials, sets, merges ? division.parts : 0, seat.member, mergers);
     merge_team(&total, 1, mergers, sets, board, GROUP);
     if (seat.member == 0) {
         finish(&call, origin, total.states[0], total.count, constants, duty.is_last && has_set);

@@ -61,7 +61,7 @@ impl Walk<'_> {
             .flag("IN_COLUMNS", self.in_columns)
             .flag("POOLS_LANES", is_masked || !self.in_columns && !is_cpu)
             .flag("RAGGED", is_cpu && self.in_columns && self.width == CPU_WIDTH)
-            .flag("SPREAD", self.last_piece.is_some())
+            .define("SPREAD_AXIS", self.spread.map_or(0, |spread| spread.axis))
             .flag("LOOKS_AHEAD", self.looks_ahead())
             .flag("MASKED", is_masked)
             .define("ALIGNMENT", if is_cpu { 1 } else { self.width })
@@ -135,7 +135,7 @@ impl Walk<'_> {
             part_step,
             part_span,
             batch_step,
-            row_length: self.last_piece.unwrap_or(self.space.axes[0].length),
+            row_length: self.spread.map_or(self.space.axes[0].length, |spread| spread.last_piece),
             span: self.span(),
             // Only sets in parts divide by it, and no memory holds that many of those.
             blocks: Divisor::new(self.blocks(teams).min(Divisor::LIMIT - 1)),
@@ -167,7 +167,7 @@ impl Walk<'_> {
             _ if overlap > 0 && self.is_narrowed => "-narrowed-overlapping",
             _ if overlap > 0 => "-overlapping",
             _ if self.is_narrowed => "-narrowed",
-            _ if self.last_piece.is_some() => "-spread",
+            _ if self.spread.is_some() => "-spread",
             _ => "",
         };
         let mut plan = Plan::new(format!("group{group}-team{team}-parts{parts}{suffix}"));

@@ -31,6 +31,9 @@ const MOST_FOLDED_COLUMNS: u64 = 4096;
 const SHORT_COLUMN_BYTES: u64 = 8;
 const SPREAD_WIDTH: u64 = 4;
 
+/// Where a row's pieces would be shorter, the rows are shared out whole.
+const SHORTEST_PIECE_BYTES: u64 = 48;
+
 /// What a GPU's register holds.
 const WORD_BYTES: u64 = 4;
 
@@ -56,6 +59,14 @@ impl Reduction {
     }
 }
 
+/// How an axis of the sets is cut into a piece for each lane.
+#[derive(Clone, Copy)]
+struct Spread {
+    /// The one that runs along the pieces.
+    axis: usize,
+    last_piece: u64,
+}
+
 /// A reduction laid out for one device.
 #[derive(Clone)]
 struct Walk<'a> {
@@ -77,8 +88,7 @@ struct Walk<'a> {
     is_staged: bool,
     /// Whether vectors are narrower than they could be.
     is_narrowed: bool,
-    /// Where a row is cut into a piece for each lane, the length of the last piece.
-    last_piece: Option<u64>,
+    spread: Option<Spread>,
     sets: u64,
     /// The vectors of one set.
     visits: u64,
@@ -168,7 +178,7 @@ impl<'a> Walk<'a> {
             leftovers: 0,
             is_staged: false,
             is_narrowed: false,
-            last_piece: None,
+            spread: None,
             sets,
             visits,
         }
@@ -236,22 +246,26 @@ impl<'a> Walk<'a> {
         })
     }
 
-    /// The same work with a lane in each piece of a row, for short columns that fill no vectors, such as 3 classes.
+    /// The same work with a lane in each piece of the sets, for short columns that fill no vectors, such as 3 classes.
     fn spread(&self) -> Option<Self> {
-        let (row, width) = (&self.space.axes[0], SPREAD_WIDTH);
-        let has_use = self.in_columns && self.width == 1 && self.reduction.applies && row.length >= width * width;
+        let row_bytes = self.space.axes[0].length * self.operation.element_bytes();
+        let axis = usize::from(self.inner_rank > 1 && row_bytes < SPREAD_WIDTH * SHORTEST_PIECE_BYTES);
+        let (cut, width) = (&self.space.axes[axis], SPREAD_WIDTH);
+        let has_use = self.in_columns && self.width == 1 && self.reduction.applies && cut.length >= width * width;
         let is_short = self.visits * self.reduction.inputs * self.vector_bytes() <= SHORT_COLUMN_BYTES;
         if !(has_use && is_short) {
             return None;
         }
-        let piece = row.length.div_ceil(width);
-        let [within, pieces] = row.split(piece);
-        let axes = [&[Axis { length: width, ..pieces }, within], &self.space.axes[1..]].concat();
+        let piece = cut.length.div_ceil(width);
+        let [within, pieces] = cut.split(piece);
+        let mut axes = self.space.axes.clone();
+        axes[axis] = within;
+        axes.insert(0, Axis { length: width, ..pieces });
         Some(Self {
             width,
             inner_rank: self.inner_rank + 1,
-            last_piece: Some(row.length - (width - 1) * piece),
-            sets: self.sets / row.length * width * piece,
+            spread: Some(Spread { axis: axis + 1, last_piece: cut.length - (width - 1) * piece }),
+            sets: self.sets / cut.length * width * piece,
             space: Space { axes },
             ..self.clone()
         })

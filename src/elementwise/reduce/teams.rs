@@ -62,7 +62,7 @@ impl Walk<'_> {
         match self {
             _ if self.device.is_cpu => vec![self.cpu_teams()],
             _ if self.is_staged => vec![self.staged_teams()],
-            _ if self.last_piece.is_some() => vec![Teams::whole(self.device.group_size(256), 1)],
+            _ if self.spread.is_some() => vec![Teams::whole(self.device.group_size(256), 1)],
             _ if self.is_narrowed => self.gpu_teams().into_iter().filter(|&teams| self.is_one_batch(teams)).collect(),
             _ => self.gpu_teams(),
         }
@@ -102,7 +102,7 @@ impl Walk<'_> {
         let fits = longest * if teams.group <= 256 { 1 } else { self.reduction.inputs } <= 32;
         // Long runs leave a group many columns, of which the next one repeats few.
         let is_worth_crowding = self.can_overlap() && teams.group <= LARGEST_OVERLAPPING;
-        (self.is_staged || self.last_piece.is_some() || is_narrow && (fits || is_worth_crowding)).then_some(runs)
+        (self.is_staged || self.spread.is_some() || is_narrow && (fits || is_worth_crowding)).then_some(runs)
     }
 
     pub(super) fn is_one_batch(&self, teams: Teams) -> bool {
@@ -153,7 +153,8 @@ impl Walk<'_> {
         let team_for = |run: u64, most: u64| self.visits.div_ceil(run).next_power_of_two().min(most.max(1));
 
         let mut choices = Vec::new();
-        for teams in SIDE_BY_SIDE_BYTES.map(teams_over) {
+        // Folded sets go in parts anyway, so they need not pay for large teams with the shortest stretches.
+        for teams in SIDE_BY_SIDE_BYTES.map(teams_over).into_iter().skip(usize::from(self.set_axis.is_some())) {
             for run in [1, 2, 4, 8, 16, 32, 64] {
                 for most in [largest, largest / 2, largest / 4] {
                     let team = team_for(run, most / teams);
@@ -233,9 +234,7 @@ impl Walk<'_> {
     }
 
     fn can_shelve(&self, teams: Teams) -> bool {
-        // Hopper has far more local memory than it reports.
-        let has_room = self.device.nvidia == Some((9, 0))
-            || self.device.local_bytes >= (SHELVES + 1) * BATCH_BYTES * ITEMS_PER_UNIT;
+        let has_room = self.device.most_local_bytes() >= (SHELVES + 1) * BATCH_BYTES * ITEMS_PER_UNIT;
         // Smaller teams keep their sets in the first-level cache, and narrow vectors are short of registers.
         let has_use = teams.team == teams.group && self.vector_bytes() == VECTOR_BYTES && self.reduction.applies;
         has_room && has_use && !self.is_in_parts(teams) && self.run(teams) > self.depth(teams)

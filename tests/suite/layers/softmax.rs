@@ -127,7 +127,7 @@ fn overlapping_groups_write_each_element_once() {
 #[test]
 fn the_fewest_classes_spread_over_odd_planes() {
     let form = Form { logarithm: true, per_position: true };
-    for lengths in [[3, 2, 3, 7], [2, 2, 23, 49]] {
+    for lengths in [[3, 2, 9, 11], [2, 2, 23, 49], [37, 2, 3, 7]] {
         let x = floats(&lengths).with_type(DataType::F16);
         for (problem, shared) in [(Softmax::forward(form, &x, &x), [0, 1]), (Softmax::backward(form, [&x; 3]), [1, 2])]
         {
