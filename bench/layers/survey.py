@@ -58,7 +58,7 @@ _OPERATIONS: list[tuple[str, Callable[[Random], Shape], list[str]]] = [
 
 
 def random_layer(random: Random, megabytes: float) -> str:
-    """MIOpenDriver's arguments for a layer whose tensors each take from half of `megabytes` to all of them."""
+    """MIOpenDriver's arguments for a layer whose tensors each take from a quarter of `megabytes` to all of them."""
     name, draw, flags = random.choice(_OPERATIONS)
     kind, layouts = random.choice(["f32", "f32", "f16", "bf16"]), random.sample(["", ",NHWC"], 2)
     while True:

@@ -1,68 +1,98 @@
-//! What a reduction takes, apart from its launches. The constants were fitted on an H200 and an H100.
+//! What a reduction takes, apart from its launches. The constants were fitted on an H100.
 
 use super::teams::Teams;
 use super::{WORD_BYTES, Walk};
 use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES};
 use crate::runtime::{CACHE_PER_UNIT, SECTOR_BYTES, UNIT_REGISTERS};
 
-/// Bytes of loads that a GPU's compute unit needs in flight to get its share of the bandwidth.
-const IN_FLIGHT_PER_UNIT: f64 = 17.5e3;
+/// What a kernel needs to keep a GPU's memory busy.
+struct Appetite {
+    /// Bytes of loads that each compute unit needs in flight to get its share of the bandwidth.
+    in_flight: f64,
+    /// One compute unit can take this many shares before its arithmetic falls behind.
+    most_shares: f64,
+    /// The work-groups of a last wave, however few, take this share of a full one's time.
+    shortest_wave: f64,
+}
 
-/// One compute unit can take this many shares of the bandwidth before its arithmetic falls behind.
-const MOST_SHARES: f64 = 1.87;
+const WITH_ONE_PASS: Appetite = Appetite { in_flight: 25.0e3, most_shares: 1.8, shortest_wave: 0.71 };
+
+/// Stores help the loads.
+const WITH_TWO_PASSES: Appetite = Appetite { in_flight: 14.0e3, most_shares: 1.6, shortest_wave: 0.46 };
 
 /// One work-group merges all that the parts of a set hand in.
-const SECONDS_PER_PARTIAL: f64 = 0.5e-9;
+const SECONDS_PER_PARTIAL: f64 = 0.29e-9;
 
 /// Folded columns hand in their states one by one, which gets dear for each beyond this many.
 const MANY_COLUMNS: u64 = 400_000;
-const SECONDS_PER_COLUMN: f64 = 0.04e-9;
-
-/// With no second pass, the work-groups of a last wave, however few, take this share of a full one's time.
-const SHORTEST_WAVE: f64 = 0.6;
+const SECONDS_PER_COLUMN: f64 = 0.035e-9;
 
 /// Parts that wait keep in step, so nothing hides the first and the last of their waits: in rows, and in columns.
-const MEETING_SECONDS: [f64; 2] = [4e-6, 1e-6];
+const MEETING_SECONDS: [f64; 2] = [3.9e-6, 0.24e-6];
 
 /// The last part to arrive merges the others' summaries: what that takes at least, and more for each of a work-item's loads.
-const LAST_MERGE_SECONDS: [f64; 2] = [0.8e-6, 0.17e-6];
+const LAST_MERGE_SECONDS: [f64; 2] = [0.28e-6, 0.17e-6];
 
 impl Walk<'_> {
     pub(super) fn streaming_seconds(&self, teams: Teams) -> f64 {
-        let (device, units, bytes) = (self.device, self.device.compute_units as f64, self.operation.bytes());
-        let visit_bytes = (self.reduction.inputs * self.vector_bytes()) as f64;
+        let (device, bytes, visit_bytes) = (self.device, self.operation.bytes(), self.visit_bytes());
         if self.is_staged {
-            return (0.92 + 0.34 / visit_bytes) * bytes / device.bandwidth();
+            return (0.99 + 0.26 / visit_bytes + 0.014 * f64::from(teams.team.ilog2())) * bytes / device.bandwidth();
         }
         let input_bytes = (self.sets / self.sets_per_item() * self.visits) as f64 * visit_bytes;
-        let groups = (self.blocks(teams) * teams.parts) as f64;
-        // With no second pass, a work-item needs fewer registers, but no stores help its loads to keep memory busy.
-        let (registers, wanted_in_flight) = match self.reduction.applies {
-            true => (UNIT_REGISTERS / ITEMS_PER_UNIT, IN_FLIGHT_PER_UNIT),
-            false => (if self.width < 8 { 32 } else { 48 }, 1.91 * IN_FLIGHT_PER_UNIT),
-        };
-        let resident_groups = groups.min(units * (UNIT_REGISTERS / registers / teams.group) as f64);
-        let (run, depth) = (self.visits as f64 / (teams.parts * teams.team) as f64, self.depth(teams) as f64);
+        let (run, depth) = (self.mean_run(teams), self.depth(teams) as f64);
 
         // The second pass finds some of its inputs on the compute unit, and some in the cache at a fraction of the cost.
-        let in_passes = self.is_in_parts(teams) && !teams.together;
+        let in_passes = self.is_in_passes(teams);
         let held = if in_passes { 0.0 } else { ((1 + teams.shelves) as f64 * depth / run).min(1.0) };
-        let reuse_distance = if in_passes { bytes } else { bytes * resident_groups / groups };
-        let cached = (units * CACHE_PER_UNIT / reuse_distance).min(1.0);
-        let read_again = if self.reduction.applies { (1.0 - held) * (1.0 - 0.8 * cached) } else { 0.0 };
+        let reuse_distance = if in_passes { bytes } else { bytes / self.waves(teams) };
+        let cached = (device.compute_units as f64 * CACHE_PER_UNIT / reuse_distance).min(1.0);
+        let rereading = (1.0 - 0.59 * cached) * if in_passes { 1.07 } else { 1.0 };
+        let read_again = if self.reduction.applies { (1.0 - held) * rereading } else { 0.0 };
         let seconds = (bytes + read_again * input_bytes) / device.bandwidth();
         if device.is_cpu {
             return seconds;
         }
+        let overhead = self.item_overhead(teams) / run + self.scattering(teams) + self.visit_overhead(teams);
+        seconds / self.busy_share(teams) * (1.0 + overhead) + self.merging_seconds(teams)
+    }
 
-        let in_flight = resident_groups * teams.group as f64 * run.min(depth) * visit_bytes;
-        let evenness = groups / units / (groups / units).ceil();
-        let busy = (in_flight / (units * wanted_in_flight)).min(MOST_SHARES * evenness).min(1.0);
-        let waves = groups / resident_groups;
-        let padded_waves = if self.reduction.applies { waves } else { waves.max(waves.ceil() - 1.0 + SHORTEST_WAVE) };
-        let busy = busy * waves / padded_waves;
-        seconds / busy * (1.0 + self.item_overhead(teams) / run + self.access_overhead(teams, run > depth))
-            + self.merging_seconds(teams)
+    fn visit_bytes(&self) -> f64 {
+        (self.reduction.inputs * self.vector_bytes()) as f64
+    }
+
+    fn mean_run(&self, teams: Teams) -> f64 {
+        self.visits as f64 / (teams.parts * teams.team) as f64
+    }
+
+    /// Whether each pass has a launch of its own.
+    fn is_in_passes(&self, teams: Teams) -> bool {
+        self.is_in_parts(teams) && !teams.together
+    }
+
+    /// How many times the work-groups fill the device, and at least 1. Some with no second pass need fewer registers.
+    fn waves(&self, teams: Teams) -> f64 {
+        let registers = match () {
+            _ if self.reduction.applies || teams.group > 256 => UNIT_REGISTERS / ITEMS_PER_UNIT,
+            _ if self.is_in_passes(teams) && self.sets_per_item() < 8 => 32,
+            _ => 48,
+        };
+        let resident = self.device.compute_units * (UNIT_REGISTERS / registers / teams.group);
+        ((self.blocks(teams) * teams.parts) as f64 / resident as f64).max(1.0)
+    }
+
+    /// The share of the bandwidth that the work-groups can use.
+    fn busy_share(&self, teams: Teams) -> f64 {
+        let (units, waves) = (self.device.compute_units as f64, self.waves(teams));
+        let groups = (self.blocks(teams) * teams.parts) as f64;
+        let items = (self.sets / self.sets_per_item() * teams.team * teams.parts) as f64;
+        let in_flight = items / waves * self.mean_run(teams).min(self.depth(teams) as f64) * self.visit_bytes();
+        let appetite = if self.reduction.applies { WITH_TWO_PASSES } else { WITH_ONE_PASS };
+        // The last work-group of a row may have few sets.
+        let filled = (items / (groups * teams.group as f64)).powf(0.45);
+        let evenness = filled * groups / units / (groups / units).ceil();
+        let busy = (in_flight / (units * appetite.in_flight)).min(appetite.most_shares * evenness).min(1.0);
+        busy * waves / waves.max(waves.ceil() - 1.0 + appetite.shortest_wave)
     }
 
     fn merging_seconds(&self, teams: Teams) -> f64 {
@@ -78,18 +108,18 @@ impl Walk<'_> {
 
     /// What a work-item spends once, in visits.
     fn item_overhead(&self, teams: Teams) -> f64 {
-        let starting = if self.masked_row.is_some() { 0.62 } else { 0.0 };
+        let starting = if self.masked_row.is_some() { 0.33 } else { 0.0 };
         // Memory idles while a team merges, unless other work-groups share its compute unit.
-        let merges = (self.sets_per_item() as f64).powf(1.34) * f64::from(teams.team.ilog2());
-        let per_merge = if self.is_torn_batch(teams) { 0.0039 } else { 0.028 };
-        let merging = per_merge * self.reduction.state as f64 * merges * (teams.group as f64 / 256.0).powf(0.88);
+        let merges = (self.sets_per_item() as f64).powf(1.3) * f64::from(teams.team.ilog2());
+        let per_merge = if self.is_torn_batch(teams) { 0.0062 } else { 0.021 };
+        let merging = per_merge * self.reduction.state as f64 * merges * (teams.group as f64 / 256.0).powf(0.94);
         // Each column's state is written and read once, and its constants are fetched one by one.
-        let folding = self.set_axis.map_or(0.0, |_| 0.053 + 0.64 / teams.team as f64);
+        let folding = self.set_axis.map_or(0.0, |_| 0.069 + 0.69 / teams.team as f64);
         // The parts of a set wait for each other's summaries. In columns, they merge those one set at a time.
         let meeting = match (self.waits(teams), self.in_columns) {
             (false, _) => merging,
-            (true, false) => merging + 0.13 * self.width as f64 + 0.026 * teams.parts as f64,
-            (true, true) => (0.32 + 0.17 * teams.group as f64 / 256.0) * self.width as f64,
+            (true, false) => merging + 0.089 * self.width as f64 + 0.032 * teams.parts as f64,
+            (true, true) => (0.31 + 0.14 * teams.group as f64 / 256.0) * self.width as f64,
         };
         starting + folding + meeting
     }
@@ -105,47 +135,77 @@ impl Walk<'_> {
 
     /// The longer a work-group lasts, the further apart the parts of a sector reach the cache. That favours large groups
     /// with short runs, unless their visits are too narrow to keep memory busy while they merge.
-    fn torn_batch_overhead(&self, teams: Teams, stretch: u64) -> f64 {
+    fn torn_batch_overhead(&self, teams: Teams, stretch: f64) -> f64 {
         let (run, is_half_word) = (self.run(teams) as f64, self.vector_bytes() < WORD_BYTES);
         let held_bytes = run * self.vector_bytes() as f64;
         let doublings = (teams.group as f64 / 256.0).log2().max(0.0);
-        let idling = if is_half_word { 0.043 } else { 0.0008 } * doublings.powi(3);
+        let idling = if is_half_word { 0.048 } else { 0.00083 } * doublings.powi(3);
         if teams.overlap == 0 {
-            return idling + 13.0 / stretch as f64 + 0.0023 * held_bytes;
+            return idling + 13.0 / stretch + 0.0036 * held_bytes;
         }
         let repeated = teams.overlap as f64 / (teams.group / teams.team - teams.overlap) as f64;
-        idling + 0.00037 * held_bytes + repeated * (0.048 + 0.73 / run) * if is_half_word { 5.4 } else { 1.0 }
+        idling + 0.00096 * held_bytes + repeated * (0.071 + 1.21 / run) * if is_half_word { 6.8 } else { 1.0 }
     }
 
-    /// What every visit loses, as a share of its time.
-    fn access_overhead(&self, teams: Teams, has_batches: bool) -> f64 {
-        let stretch = self.vector_bytes() * if self.in_columns { teams.group / teams.team } else { teams.team };
-        let scattering = match (self.in_columns, self.waits(teams)) {
-            (false, _) => 5.5,
-            (true, false) => 9.1,
+    /// The bytes that neighbouring work-items visit in one piece.
+    fn stretch(&self, teams: Teams) -> f64 {
+        let side_by_side = if self.in_columns { teams.group / teams.team } else { teams.team };
+        let [row, next] = [0, 1].map(|axis| &self.space.axes[axis]);
+        let is_seamless = side_by_side * self.width >= row.length && next.strides[0] == row.length;
+        (self.vector_bytes() * if is_seamless { teams.group } else { side_by_side }) as f64
+    }
+
+    /// What memory loses to short stretches, and to writes of parts of sectors, as a share of its time.
+    fn scattering(&self, teams: Teams) -> f64 {
+        let (stretch, run) = (self.stretch(teams), self.run(teams) as f64);
+        let batches = run / self.depth(teams) as f64;
+        let lost_bytes = match (self.in_columns, self.waits(teams)) {
+            (false, _) => 3.1 + if batches > 1.0 { 13.0 } else { 0.0 },
+            (true, false) => 14.0,
             // Neighbouring columns are read at different times, the more so in long parts.
-            (true, true) => 18.8 + 0.9 * (self.run(teams) / self.depth(teams)) as f64,
-        } / stretch as f64;
+            (true, true) => 19.0 + 0.3 * batches + if self.tears() { 1.5 * teams.parts as f64 } else { 0.0 },
+        };
+        let row_bytes = (self.space.axes[0].length * self.operation.element_bytes()) as f64;
+        let has_torn_rows = !self.in_columns && self.inner_rank > 1 && self.aligned_row_bytes() < SECTOR_BYTES;
+        let tearing = match () {
+            _ if !self.reduction.applies => 0.00015 * run,
+            _ if self.is_torn_batch(teams) => self.torn_batch_overhead(teams, stretch),
+            _ if self.tears() => 9.3 / stretch + 0.00014 * run,
+            _ if has_torn_rows => (15.0 + 3.1 * batches.min(16.0)) / row_bytes,
+            _ => 0.0,
+        };
+        lost_bytes / (stretch + 2.7) + tearing
+    }
+
+    /// What every visit loses on the compute unit, as a share of its time.
+    fn visit_overhead(&self, teams: Teams) -> f64 {
+        // The ends of masked rows go an element at a time.
         let ends = self.masked_row.map_or(0.0, |vectors| self.width as f64 / vectors as f64);
         let narrowness = f64::from((VECTOR_BYTES / self.vector_bytes()).ilog2());
         if !self.reduction.applies {
-            return scattering + 0.37 * ends + 0.062 * narrowness;
+            return 0.26 * ends + 0.069 * narrowness;
+        }
+        if self.spread.is_some() {
+            return 0.12 * (self.visits * self.operation.element_bytes()) as f64;
         }
         if self.is_torn_batch(teams) {
-            return scattering + self.torn_batch_overhead(teams, stretch);
+            return 0.0;
         }
-        let tearing = if self.tears() { 12.0 / stretch as f64 + 0.00061 * self.run(teams) as f64 } else { 0.0 };
-        // The ends of masked rows go an element at a time.
-        let raggedness = 0.13 * self.width as f64 * ends;
-        // Narrow visits take more registers, which large groups lack. They take more instructions too, unless they are held.
         let inputs = self.reduction.inputs as f64;
-        let crowding = 0.068 * narrowness * (teams.group as f64 / 256.0).log2().max(0.0);
+        let raggedness = 0.15 * self.width as f64 * ends / inputs;
+        // Narrow visits take more registers, which large groups lack. They take more instructions too, unless they are held.
+        let doublings = (teams.group as f64 / 256.0).log2().max(0.0);
         let visiting = match self.only_batch(teams) {
-            Some(runs) => 0.0011 * *runs.end() as f64 * inputs,
-            None => 0.1 * narrowness / inputs,
+            Some(runs) => {
+                (0.0036 + 0.00057 * doublings.powi(2)) * *runs.end() as f64 * inputs + 0.032 * narrowness * doublings
+            }
+            None => (0.2 / inputs + 0.057 * doublings) * narrowness,
         };
-        let rescattering = if self.in_columns { 0.0 } else { 6.0 / stretch as f64 };
-        let reloading = if has_batches { 0.028 + 0.0091 * teams.shelves as f64 + rescattering } else { 0.0 };
-        scattering + tearing + raggedness / inputs + crowding + visiting + reloading
+        let has_batches = self.run(teams) > self.depth(teams);
+        let reloading = if has_batches { 0.017 + 0.015 * teams.shelves as f64 } else { 0.0 };
+        // Where columns wait, nothing hides the arithmetic of their passes, which tells where an element has few bytes.
+        let element_bytes = inputs * self.operation.element_bytes() as f64;
+        let exposed = if self.in_columns && self.waits(teams) { 0.44 / element_bytes.powi(2) } else { 0.0 };
+        raggedness + visiting + reloading + exposed
     }
 }

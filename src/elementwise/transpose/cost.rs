@@ -28,17 +28,17 @@ impl Transposition<'_> {
     /// What memory loses, as a share, to the way of reading. Flat vectors only pay for short rows.
     fn read_penalty(&self, tiling: &Tiling) -> f64 {
         let has_long_flat_rows = tiling.accesses[FROM].is_flat && !tiling.is_stacked && tiling.lengths[FROM] > 64;
-        0.1 * f64::from(has_long_flat_rows) + 0.02 * f64::from(tiling.fixes_width)
+        0.29 * f64::from(has_long_flat_rows) + 0.029 * f64::from(tiling.fixes_width)
     }
 
     /// For each element that a tile has room for.
     fn instructions(&self, tiling: &Tiling) -> f64 {
         let [reads, writes] = tiling.accesses;
-        let reading = if tiling.fixes_width { 8.46 } else { 19.2 } / reads.width as f64;
+        let reading = if tiling.fixes_width { 3.9 } else { 25.0 } / reads.width as f64;
         let dividing = u8::from(reads.is_flat && !tiling.reads_as_stored()) + u8::from(writes.is_flat);
         let rotating = u8::from(reads.rotates) + u8::from(writes.rotates);
-        let placing = 1.36 * f64::from(rotating) + 2.25 * f64::from(dividing) + 4.13 * f64::from(tiling.is_stacked);
-        1.71 + reading + 21.3 / writes.width as f64 + placing
+        let placing = 0.26 * f64::from(rotating) + 2.0 * f64::from(dividing) + 2.7 * f64::from(tiling.is_stacked);
+        0.91 + reading + 26.0 / writes.width as f64 + placing
     }
 
     pub(super) fn seconds(&self, tiling: &Tiling) -> f64 {
@@ -47,14 +47,14 @@ impl Transposition<'_> {
             return device.roofline(0.0, bytes);
         }
         let room = (self.tiled(tiling).elements() * tiling.capacity) as f64 / elements;
-        let ends = 204.0 * self.ends(tiling, FROM) + 9.42 * self.ends(tiling, TO);
-        let issuing = self.instructions(tiling) * (0.858 + room) + ends;
+        let ends = 240.0 * self.ends(tiling, FROM) + 9.6 * self.ends(tiling, TO);
+        let issuing = self.instructions(tiling) * (0.6 + room) + ends;
         let passing =
-            4.03 * (1.14 + tiling.accesses.iter().map(|access| f64::from(access.passes).max(0.5)).sum::<f64>());
-        let scattering = self.scattering(tiling, FROM, [4.92, 8.12]) + self.scattering(tiling, TO, [4.3, 36.3]);
-        let memory = 0.821 + scattering + self.read_penalty(tiling) + 1.77 * self.ends(tiling, TO);
+            2.9 * (4.3 + tiling.accesses.iter().map(|access| f64::from(access.passes).max(0.56)).sum::<f64>());
+        let scattering = self.scattering(tiling, FROM, [9.5, 9.4]) + self.scattering(tiling, TO, [3.4, 53.0]);
+        let memory = 0.74 + scattering + self.read_penalty(tiling) + 2.5 * self.ends(tiling, TO);
         let on_chip = |instructions: f64| 2.0 * elements * instructions / device.flops();
-        let crowding = 1.0 + 0.048 * tiling.group as f64 / 256.0;
+        let crowding = 1.0 + 0.038 * tiling.group as f64 / 256.0;
         let busy = slowest_of([memory * bytes / device.bandwidth(), on_chip(issuing), on_chip(passing)]);
         device.launch_seconds() + crowding * busy
     }
