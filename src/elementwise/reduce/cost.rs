@@ -21,17 +21,17 @@ const WITH_ONE_PASS: Appetite = Appetite { in_flight: 25.0e3, most_shares: 1.8, 
 const WITH_TWO_PASSES: Appetite = Appetite { in_flight: 14.0e3, most_shares: 1.6, shortest_wave: 0.46 };
 
 /// One work-group merges all that the parts of a set hand in.
-const SECONDS_PER_PARTIAL: f64 = 0.29e-9;
+const SECONDS_PER_PARTIAL: f64 = 0.21e-9;
 
 /// Folded columns hand in their states one by one, which gets dear for each beyond this many.
 const MANY_COLUMNS: u64 = 400_000;
 const SECONDS_PER_COLUMN: f64 = 0.035e-9;
 
 /// Parts that wait keep in step, so nothing hides the first and the last of their waits: in rows, and in columns.
-const MEETING_SECONDS: [f64; 2] = [3.9e-6, 0.24e-6];
+const MEETING_SECONDS: [f64; 2] = [3.4e-6, 0.24e-6];
 
 /// The last part to arrive merges the others' summaries: what that takes at least, and more for each of a work-item's loads.
-const LAST_MERGE_SECONDS: [f64; 2] = [0.28e-6, 0.17e-6];
+const LAST_MERGE_SECONDS: [f64; 2] = [0.28e-6, 0.2e-6];
 
 impl Walk<'_> {
     pub(super) fn streaming_seconds(&self, teams: Teams) -> f64 {
@@ -47,7 +47,7 @@ impl Walk<'_> {
         let held = if in_passes { 0.0 } else { ((1 + teams.shelves) as f64 * depth / run).min(1.0) };
         let reuse_distance = if in_passes { bytes } else { bytes / self.waves(teams) };
         let cached = (device.compute_units as f64 * CACHE_PER_UNIT / reuse_distance).min(1.0);
-        let rereading = (1.0 - 0.59 * cached) * if in_passes { 1.07 } else { 1.0 };
+        let rereading = (1.0 - 0.8 * cached) * if in_passes { 1.07 } else { 1.0 };
         let read_again = if self.reduction.applies { (1.0 - held) * rereading } else { 0.0 };
         let seconds = (bytes + read_again * input_bytes) / device.bandwidth();
         if device.is_cpu {
@@ -108,18 +108,18 @@ impl Walk<'_> {
 
     /// What a work-item spends once, in visits.
     fn item_overhead(&self, teams: Teams) -> f64 {
-        let starting = if self.masked_row.is_some() { 0.33 } else { 0.0 };
+        let starting = if self.masked_row.is_some() { 0.36 } else { 0.0 };
         // Memory idles while a team merges, unless other work-groups share its compute unit.
         let merges = (self.sets_per_item() as f64).powf(1.3) * f64::from(teams.team.ilog2());
         let per_merge = if self.is_torn_batch(teams) { 0.0062 } else { 0.021 };
         let merging = per_merge * self.reduction.state as f64 * merges * (teams.group as f64 / 256.0).powf(0.94);
         // Each column's state is written and read once, and its constants are fetched one by one.
-        let folding = self.set_axis.map_or(0.0, |_| 0.069 + 0.69 / teams.team as f64);
+        let folding = self.set_axis.map_or(0.0, |_| 0.093 + 0.69 / teams.team as f64);
         // The parts of a set wait for each other's summaries. In columns, they merge those one set at a time.
         let meeting = match (self.waits(teams), self.in_columns) {
             (false, _) => merging,
-            (true, false) => merging + 0.089 * self.width as f64 + 0.032 * teams.parts as f64,
-            (true, true) => (0.31 + 0.14 * teams.group as f64 / 256.0) * self.width as f64,
+            (true, false) => merging + 0.066 * self.width as f64 + 0.032 * teams.parts as f64,
+            (true, true) => (0.27 + 0.14 * teams.group as f64 / 256.0) * self.width as f64,
         };
         starting + folding + meeting
     }
@@ -171,10 +171,10 @@ impl Walk<'_> {
             _ if !self.reduction.applies => 0.00015 * run,
             _ if self.is_torn_batch(teams) => self.torn_batch_overhead(teams, stretch),
             _ if self.tears() => 9.3 / stretch + 0.00014 * run,
-            _ if has_torn_rows => (15.0 + 3.1 * batches.min(16.0)) / row_bytes,
+            _ if has_torn_rows => (15.0 + 3.6 * batches.min(16.0)) / row_bytes,
             _ => 0.0,
         };
-        lost_bytes / (stretch + 2.7) + tearing
+        lost_bytes / (stretch + 2.0) + tearing
     }
 
     /// What every visit loses on the compute unit, as a share of its time.
@@ -183,7 +183,7 @@ impl Walk<'_> {
         let ends = self.masked_row.map_or(0.0, |vectors| self.width as f64 / vectors as f64);
         let narrowness = f64::from((VECTOR_BYTES / self.vector_bytes()).ilog2());
         if !self.reduction.applies {
-            return 0.26 * ends + 0.069 * narrowness;
+            return 0.26 * ends + 0.051 * narrowness;
         }
         if self.spread.is_some() {
             return 0.12 * (self.visits * self.operation.element_bytes()) as f64;
@@ -199,13 +199,13 @@ impl Walk<'_> {
             Some(runs) => {
                 (0.0036 + 0.00057 * doublings.powi(2)) * *runs.end() as f64 * inputs + 0.032 * narrowness * doublings
             }
-            None => (0.2 / inputs + 0.057 * doublings) * narrowness,
+            None => (0.23 / inputs + 0.077 * doublings) * narrowness,
         };
         let has_batches = self.run(teams) > self.depth(teams);
         let reloading = if has_batches { 0.017 + 0.015 * teams.shelves as f64 } else { 0.0 };
         // Where columns wait, nothing hides the arithmetic of their passes, which tells where an element has few bytes.
         let element_bytes = inputs * self.operation.element_bytes() as f64;
-        let exposed = if self.in_columns && self.waits(teams) { 0.44 / element_bytes.powi(2) } else { 0.0 };
+        let exposed = if self.in_columns && self.waits(teams) { 0.51 / element_bytes.powi(2) } else { 0.0 };
         raggedness + visiting + reloading + exposed
     }
 }

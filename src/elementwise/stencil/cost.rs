@@ -45,14 +45,15 @@ impl Layout<'_> {
         let excess = (vector * widest as f64 / VECTOR_BYTES as f64 - 1.0).max(0.0);
         // Narrow stores write more parts of sectors.
         let narrowness = 0.56 * self.stencil.outputs as f64 / inputs / (vector * self.operation.element_bytes() as f64);
+        // Work-items that hold more last longer, and spread their accesses further.
+        let lasting = held * if lines.piece.is_some() { 0.012 } else { 0.005 * self.operation.element_bytes() as f64 };
         let scattering = match self.line_axis() {
             // Each access of neighbouring work-items spreads over as many cache lines as a line has cells.
             0 if vector == 1.0 => 0.059 * cells,
             0 => 0.0,
             _ => self.scattering(lines),
         };
-        let busy =
-            self.busy_seconds(0.96 * (1.0 + scattering + narrowness + 0.041 * excess + 0.012 * held), instructions);
+        let busy = self.busy_seconds(0.96 * (1.0 + scattering + narrowness + 0.041 * excess + lasting), instructions);
         self.device.launch_seconds() + busy * crowding(lines.group, 0.031 * sharing + 0.0036 * (inputs - 1.0))
     }
 
