@@ -1,4 +1,4 @@
-//! What a stencil takes. The constants were fitted on an H100, but for those of a march with a board, on an H200.
+//! What a stencil takes. The constants were fitted on an H100.
 
 use super::Layout;
 use super::lines::Lines;

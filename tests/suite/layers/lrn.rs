@@ -86,6 +86,12 @@ fn marches_keep_rows_and_images_apart() {
 }
 
 #[test]
+fn a_window_of_one_cell_needs_no_march() {
+    let x = Layout::ChannelsLast.tensor(DataType::F32, &[2, 4, 3, 5]);
+    check_variant(&x, Window { across_channels: false, size: 1 }, "line");
+}
+
+#[test]
 fn marches_down_channels_keep_images_apart() {
     for (data_type, lengths, size) in [(DataType::F16, [5, 3, 41, 37], 5), (DataType::F32, [3, 23, 5, 7], 2)] {
         let (x, window) = (Layout::ChannelsFirst.tensor(data_type, &lengths), Window { across_channels: true, size });
