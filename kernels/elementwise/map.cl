@@ -62,9 +62,9 @@ INLINE void map_repeatedly(const Call* call, Place first, Index period, Index en
         if (repeat == 0 || first.index + repeat * period < end) store(call, places[repeat], results[repeat]);
 }
 
-kernel GROUP_SIZE(GROUP) void map(CALL_PARAMETERS, ulong elements, ulong period) {
+kernel GROUP_SIZE(GROUP) void map(CALL_PARAMETERS, ulong elements, ulong period, uint is_reversed) {
     const Call call = CALL_VALUES;
-    const Index index = (Index)get_group_id(0) * (GROUP * WIDTH) + (uint)get_local_id(0) * (LANE_STEP == 1 ? WIDTH : 1);
+    const Index index = (Index)group_number(is_reversed) * (GROUP * WIDTH) + (uint)get_local_id(0) * (LANE_STEP == 1 ? WIDTH : 1);
     if (index >= (Index)period) return;
 #if REPEATS == 1
     const Place at = place_at(&space, index, RAGGED ? min((Index)WIDTH, DIVIDE_UP((Index)elements - index, LANE_STEP)) : WIDTH);

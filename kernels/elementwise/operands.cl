@@ -11,6 +11,7 @@
 //   read_x, write_x           one element
 
 #include "common/narrowing.cl"
+#include "common/order.cl"
 #include "common/prefetch.cl"
 #include "elementwise/space.cl"
 

@@ -2,6 +2,7 @@
 //
 // A work-item writes WIDTH channels of one position. Axis 0 of the space counts such vectors.
 
+#include "common/order.cl"
 #include "common/words.cl"
 #include "elementwise/space.cl"
 
@@ -10,8 +11,8 @@
 
 typedef STORED(TYPE) Element;
 
-kernel GROUP_SIZE(GROUP) void pad(Space space, BUFFER(to), BUFFER(from), ulong vectors, uint channels) {
-    Index position = get_global_id(0);
+kernel GROUP_SIZE(GROUP) void pad(Space space, BUFFER(to), BUFFER(from), ulong vectors, uint channels, uint is_reversed) {
+    Index position = (Index)group_number(is_reversed) * GROUP + (uint)get_local_id(0);
     if (position >= (Index)vectors) return;
     const uint first = take_coordinate(&position, &space.axis[0]) * WIDTH;
     const Offsets at = advance(locate(&space, 1, RANK, position), &space, 0, 1, first);

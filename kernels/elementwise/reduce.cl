@@ -58,11 +58,11 @@ INLINE void find_constants(const Call* call, Share share, Progress* progress, lo
 
 #else
 
-kernel GROUP_SIZE(GROUP) void reduce_whole(CALL_PARAMETERS, Division division) {
+kernel GROUP_SIZE(GROUP) void reduce_whole(CALL_PARAMETERS, Division division, uint is_reversed) {
     local float board[BOARD_SIZE];
     local Inputs shelves[SHELF_SIZE];
     const Call call = CALL_VALUES;
-    const Share share = share_of(&call, division, get_group_id(0));
+    const Share share = share_of(&call, division, group_number(is_reversed));
     Progress progress = {{{0}}};
     find_constants(&call, share, &progress, board, shelves);
 #if APPLIES

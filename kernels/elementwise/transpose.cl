@@ -22,6 +22,7 @@
 // Along a line, every eighth vector starts in the same bank of local memory. With READ_ROTATES and WRITE_ROTATES, each
 // eight work-items start with another word of theirs.
 
+#include "common/order.cl"
 #include "common/words.cl"
 #include "elementwise/space.cl"
 
@@ -263,9 +264,9 @@ INLINE void write_tile(Side side, local CELL* cells, REAL alpha, REAL beta) {
 #endif
 
 kernel GROUP_SIZE(GROUP) void transpose(Space space, BUFFER(from), BUFFER(to), REAL alpha, REAL beta, Tile tile,
-                                        ulong width, ulong height, ulong depth) {
+                                        ulong width, ulong height, ulong depth, uint is_reversed) {
     if (FIXED_WIDTH) tile.width = FIXED_WIDTH, tile.pitch = FIXED_WIDTH | 1;
-    Index index = get_group_id(0);
+    Index index = group_number(is_reversed);
     // Tiles that write parts of one sector follow each other, so that the cache has it whole before it goes to memory.
     Index top = take_coordinate(&index, &space.axis[1]) * tile.height;
     Index left = take_coordinate(&index, &space.axis[0]) * tile.width;

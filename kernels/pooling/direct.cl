@@ -3,10 +3,11 @@
 #include "pooling/grid.cl"
 #include "pooling/rounds.cl"
 
-kernel GROUP_SIZE(ITEMS) void pool_direct(Geometry given, Grid tiles, int rounds, OPERANDS) {
-    if (get_global_id(0) >= tiles.count) return;
+kernel GROUP_SIZE(ITEMS) void pool_direct(Geometry given, Grid tiles, int rounds, uint is_reversed, OPERANDS) {
+    const uint number = group_number(is_reversed) * ITEMS + get_local_id(0);
+    if (number >= tiles.count) return;
     Geometry g = specialised(given);
-    Place source = place_in(tiles, get_global_id(0)), target = source;
+    Place source = place_in(tiles, number), target = source;
     int3 step = source.at * BY_AXIS(STEPS) * CELL(SLIDING ? rounds : 1, 1, 1);
     source.at = first_source(g, step);
     target.at = first_target(g, step);

@@ -60,11 +60,12 @@ INLINE void write_chunk(Geometry g, Place input, global stored_t* dx, Values sum
 }
 
 // The items of a row take its chunks in turn.
-kernel GROUP_SIZE(ITEMS) void pool_gather(Geometry given, Grid items, WindowStrides strides, OPERANDS) {
-    if (get_global_id(0) >= items.count) return;
+kernel GROUP_SIZE(ITEMS) void pool_gather(Geometry given, Grid items, WindowStrides strides, uint is_reversed, OPERANDS) {
+    const uint number = group_number(is_reversed) * ITEMS + get_local_id(0);
+    if (number >= items.count) return;
     Geometry g = specialised(given);
     if (ONE_WINDOW) items.y = (Divisor){1, 0, 0};
-    Place input = place_in(items, get_global_id(0));
+    Place input = place_in(items, number);
     long row = offset_of((Place){input.image, input.channel, input.at * (int3)(0, 1, 1)}, g.x);
     global const stored_t* dy = OPEN(stored_t, y);
     global const index_t* indices = OPEN(index_t, indices);

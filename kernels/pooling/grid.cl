@@ -5,6 +5,7 @@
 //   DEEP              there is a depth axis
 
 #include "common/divisor.cl"
+#include "common/order.cl"
 #include "pooling/geometry.cl"
 
 typedef struct {

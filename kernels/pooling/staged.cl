@@ -135,9 +135,9 @@ typedef struct {
     int targets_at, indices_at;
 } Blocks;
 
-kernel void pool_staged(Geometry given, Blocks blocks, local ulong8* memory, OPERANDS) {
+kernel void pool_staged(Geometry given, Blocks blocks, local ulong8* memory, uint is_reversed, OPERANDS) {
     Geometry g = specialised(given);
-    uint number = get_group_id(0);
+    uint number = group_number(is_reversed);
     int3 tiles = (int3)(blocks.tiles.x.value, blocks.tiles.y.value, DEEP ? blocks.tiles.z.value : 1), first_tile = 0;
     first_tile.y = take_digit(&number, blocks.y) * tiles.y;
     if (DEEP) first_tile.z = take_digit(&number, blocks.z) * tiles.z;

@@ -55,9 +55,9 @@ typedef struct {
     uint window, member, next_member;
 } Seat;
 
-INLINE Seat seat_of(Teams teams) {
-    if (ALONE) return (Seat){get_global_id(0), 0, 0};
-    uint item = get_local_id(0), first = get_group_id(0) << teams.team_bits;
+INLINE Seat seat_of(Teams teams, uint is_reversed) {
+    uint item = get_local_id(0), first = group_number(is_reversed) << teams.team_bits;
+    if (ALONE) return (Seat){first + item, 0, 0};
     if (CHANNELS_LAST) return (Seat){first + (item & ((1 << teams.team_bits) - 1)), item >> teams.team_bits, 1 << teams.team_bits};
     return (Seat){first + (item >> teams.member_bits), item & ((1 << teams.member_bits) - 1), 1};
 }
@@ -150,10 +150,10 @@ INLINE void finish(Geometry g, Place output, Result result, global stored_t* y, 
     local ResultCodes codes[ALONE || !HAS_INDICES ? 1 : ITEMS]
 
 // The second axis of the launch counts parts.
-kernel GROUP_SIZE(ITEMS) void pool_teams(Geometry given, Grid windows, Teams teams, BUFFER(parts), OPERANDS) {
+kernel GROUP_SIZE(ITEMS) void pool_teams(Geometry given, Grid windows, Teams teams, BUFFER(parts), uint is_reversed, OPERANDS) {
     TEAM_MEMORY;
     Geometry g = specialised(given);
-    Seat seat = seat_of(teams);
+    Seat seat = seat_of(teams, is_reversed);
     Place output = window_place(windows, seat.window);
     uint part = get_group_id(1), first = (part << teams.member_bits) + seat.member;
     Result own = pool_share(g, teams, output, first, teams.parts << teams.member_bits, OPEN(stored_t, x));
@@ -167,9 +167,9 @@ kernel GROUP_SIZE(ITEMS) void pool_teams(Geometry given, Grid windows, Teams tea
     }
 }
 
-kernel GROUP_SIZE(ITEMS) void join_parts(Geometry given, Grid windows, Teams teams, BUFFER(parts), OPERANDS) {
+kernel GROUP_SIZE(ITEMS) void join_parts(Geometry given, Grid windows, Teams teams, BUFFER(parts), uint is_reversed, OPERANDS) {
     TEAM_MEMORY;
-    Seat seat = seat_of(teams);
+    Seat seat = seat_of(teams, is_reversed);
     Result own = {(ResultValues)(NEUTRAL), (ResultCodes)(0)};
     for (uint part = seat.member; part < teams.parts && seat.window < windows.count; part += 1 << teams.member_bits) {
         own = join(own, OPEN(Result, parts)[part * windows.count + seat.window]);

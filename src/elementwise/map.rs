@@ -57,7 +57,7 @@ impl Operation {
         let program = program.define("FULL_OPERANDS", full).define("REPEATS", if full > 0 { REPEATS } else { 1 });
         let program = program.flag("BY_ROWS", false).define("GROUP", group);
         let launch = Launch::new(program, "map", period.div_ceil(group * width), group);
-        self.bind(launch, space).value(elements).value(period)
+        self.bind(launch, space).value(elements).value(period).reversible(device)
     }
 
     /// The operands that are not broadcast, as bits, and the distance between a work-item's vectors, if it takes several.

@@ -31,6 +31,6 @@ pub fn pad_plan(from: &Tensor, to: &Tensor, device: &Capabilities) -> Option<Pla
         operation.program(&space, width, |_| Lanes::Adjacent).define("TYPE", data_type).define("GROUP", group);
     space.axes[0].length /= width;
     let launch = operation.bind(Launch::new(program, "pad", space.elements().div_ceil(group), group), &space);
-    let launch = launch.value(space.elements()).value(from.lengths()[CHANNEL] as u32);
+    let launch = launch.value(space.elements()).value(from.lengths()[CHANNEL] as u32).reversible(device);
     Some(Plan::single("pad", launch, device.roofline(0.0, operation.bytes())))
 }

@@ -68,7 +68,7 @@ fn plan(shape: &Shape, tile: Tile, device: &Capabilities) -> Result<Plan, Refusa
     let (count, items) = (u64::from(grid.count), device.group_size(128));
     let program = tile.program("pooling/direct.cl", false).define("ITEMS", items);
     let launch = shape.launch(Launch::new(program, "pool_direct", count.div_ceil(items), items), |it| {
-        it.value(grid).value(tile.rounds() as u32)
+        it.value(grid).value(tile.rounds() as u32).reversible(device)
     });
     let seconds = if device.is_cpu {
         seconds(device, count, instructions(tile), shape.problem.bytes())

@@ -41,7 +41,7 @@ impl Solver<Pooling> for Gather {
             .flag("ONE_WINDOW", shape.is_one_window());
         let launch = Launch::new(program, "pool_gather", count.div_ceil(items), items);
         let strides = shape.axes.map(|axis| Divisor::new(axis.stride));
-        let launch = shape.launch(launch, |launch| launch.value(grid).value(strides));
+        let launch = shape.launch(launch, |launch| launch.value(grid).value(strides).reversible(device));
 
         let met = shape
             .axes

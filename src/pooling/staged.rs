@@ -251,7 +251,7 @@ impl<'a> Block<'a> {
         };
         let program = self.tile.program("pooling/staged.cl", true).define("CHUNK", self.chunk());
         let launch = Launch::new(program, "pool_staged", groups, self.items);
-        let launch = shape.launch(launch, |launch| launch.value(blocks).local(self.local_bytes()));
+        let launch = shape.launch(launch, |launch| launch.value(blocks).local(self.local_bytes()).reversible(device));
         Ok(Plan::single(variant, launch, self.seconds(device, self.conflicts())))
     }
 }

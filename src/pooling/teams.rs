@@ -95,7 +95,8 @@ impl<'a> Work<'a> {
             let program = program.flag("ONE_WINDOW", shape.is_one_window()).flag("ALONE", is_alone);
             let groups = [windows.div_ceil(self.items / members), part_groups, 1];
             let launch = Launch::grid(program, kernel, groups, [self.items, 1, 1]);
-            shape.launch(launch, |launch| launch.value(self.windows).value(sharing).buffer(workspace))
+            shape
+                .launch(launch, |launch| launch.value(self.windows).value(sharing).buffer(workspace).reversible(device))
         };
         let is_alone = device.is_cpu && members == 1;
         plan.push(launch("pool_teams", members, is_alone, parts), self.seconds(members, parts));

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use opencl3::{command_queue, event};
@@ -25,11 +26,21 @@ pub struct Call<'a> {
     pub events: Option<Events<'a>>,
     /// Wait for the kernels and report their time.
     pub timed: bool,
+    /// Run as on a new queue, wherever the last kernel stopped. Repeated calls then find little of their data in the cache.
+    pub isolated: bool,
 }
 
 impl<'a> Call<'a> {
     pub fn new(buffers: &'a [BufferRef<'a>], scalars: &'a [f64]) -> Self {
-        Self { buffers, scalars, workspace: BufferRef::NULL, workspace_bytes: 0, events: None, timed: false }
+        Self {
+            buffers,
+            scalars,
+            workspace: BufferRef::NULL,
+            workspace_bytes: 0,
+            events: None,
+            timed: false,
+            isolated: false,
+        }
     }
 
     /// A null workspace counts as an empty one, whatever size is claimed for it.
@@ -107,7 +118,7 @@ impl Queue {
 
     /// Runs the kernels and gives the time of each. The queue must have profiling.
     pub fn profile(&self, executable: &Executable, call: &Call) -> Result<Vec<f64>> {
-        let events = self.enqueue(executable, &Call { timed: true, ..*call })?;
+        let events = self.enqueue(executable, &Call { timed: true, isolated: true, ..*call })?;
         let mut times = events.iter().map(kernel_seconds);
         executable
             .steps
@@ -116,8 +127,9 @@ impl Queue {
             .collect()
     }
 
-    /// The wall time of one of `runs` calls made back to back.
+    /// The wall time of one of `runs` calls made back to back, each isolated.
     pub fn seconds_per_run(&self, executable: &Executable, call: &Call, runs: u32) -> Result<f64> {
+        let call = &Call { isolated: true, ..*call };
         self.finish()?;
         let start = Instant::now();
         (0..runs).try_for_each(|_| self.enqueue(executable, call).map(drop))?;
@@ -147,8 +159,11 @@ impl Queue {
         }
         let wants_event = call.events.is_some_and(|events| events.wants_event);
         let mut events = SmallVec::<Event, 4>::new();
+        let mut is_reversed = !call.isolated && self.was_reversed.load(Relaxed);
         for (index, step) in executable.steps.iter().enumerate().filter(|(_, step)| step.runs_in(call)) {
-            step.bind(call, workspace, counters)?;
+            is_reversed = step.is_reversible() && !is_reversed;
+            self.was_reversed.store(is_reversed, Relaxed);
+            step.bind(call, workspace, counters, is_reversed)?;
             // An event costs the driver time, so none is made unless something needs it.
             let needs_event = self.out_of_order || call.timed || wants_event && index + 1 == executable.steps.len();
             events.extend(self.launch(step, &wait_for, needs_event)?);

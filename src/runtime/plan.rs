@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::Program;
+use super::{Capabilities, Program};
 
 /// Every slice of a workspace starts on a multiple of this many bytes.
 pub const WORKSPACE_ALIGNMENT: u64 = 256;
@@ -79,6 +79,8 @@ pub(super) enum Argument {
     Double(Scalar),
     Value(Box<[u8]>),
     Local(u64),
+    /// Whether the work-groups take their work in reverse, which the queue decides for each call.
+    IsReversed,
 }
 
 /// One kernel launch. Arguments are added in the order of the kernel's parameters.
@@ -144,6 +146,16 @@ impl Launch {
         self.with(Argument::Local(bytes))
     }
 
+    /// For the `is_reversed` of `kernels/common/order.cl`. A CPU's prefetches need one direction throughout.
+    pub fn reversible(self, device: &Capabilities) -> Self {
+        if device.is_cpu { self.irreversible() } else { self.with(Argument::IsReversed) }
+    }
+
+    /// For that parameter, where the work-groups' numbers do not follow memory.
+    pub fn irreversible(self) -> Self {
+        self.value(0_u32)
+    }
+
     /// For `STAGE_PARAMETERS`: the kernel passes its results through `kernels/fusion/epilogue.cl`.
     pub fn stage(self) -> Self {
         Self { stage_at: Some(self.arguments.len()), ..self }
@@ -196,7 +208,7 @@ impl Plan {
                         Base::Counters => {}
                     },
                     Argument::Float(scalar) | Argument::Double(scalar) => *scalar = scalar.within(scalars),
-                    Argument::Value(_) | Argument::Local(_) => {}
+                    Argument::Value(_) | Argument::Local(_) | Argument::IsReversed => {}
                 }
             }
             self.launches.push(Launch { condition: launch.condition.within(scalars), ..launch });

@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use opencl3::command_queue as cl;
 use parking_lot::Mutex;
@@ -17,6 +18,8 @@ use crate::require;
 pub struct Queue {
     /// Held while a plan is enqueued, so that its launches stay together and its kernels' arguments stay put.
     pub(super) scratch: Mutex<Scratch>,
+    /// Whether the last kernel went through memory in reverse. It changes under that lock.
+    pub(super) was_reversed: AtomicBool,
     object: Object,
     pub(super) context: Arc<Context>,
     pub(super) out_of_order: bool,
@@ -56,6 +59,7 @@ impl Queue {
         };
         Ok(Self {
             scratch: Mutex::default(),
+            was_reversed: AtomicBool::new(false),
             object,
             context,
             out_of_order: properties & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0,

@@ -15,7 +15,7 @@ use crate::error::{During, Error, Result};
 struct Late {
     index: u32,
     argument: Argument,
-    /// The offset or the scalar that the kernel holds, as bits. Setting it again would cost the driver time.
+    /// The number that the kernel holds, as bits. Setting it again would cost the driver time.
     held: AtomicU64,
 }
 
@@ -78,6 +78,10 @@ impl Step {
         self.late.iter().any(|late| matches!(late.argument, Argument::Buffer(at) if at.base == Base::Counters))
     }
 
+    pub fn is_reversible(&self) -> bool {
+        self.late.iter().any(|late| matches!(late.argument, Argument::IsReversed))
+    }
+
     pub fn runs_in(&self, call: &Call) -> bool {
         self.condition.value(call.scalars) != 0.0
     }
@@ -91,17 +95,18 @@ impl Step {
         self.set_raw(index, size_of::<T>(), (&raw const value).cast())
     }
 
-    /// Sets a buffer's offset, or a scalar from the bits of its `f64`.
+    /// Sets a buffer's offset, a flag, or a scalar from the bits of its `f64`.
     fn set_number(&self, index: u32, argument: &Argument, bits: u64) -> Result<()> {
         match argument {
             Argument::Buffer(_) => self.set(index + 1, bits),
             Argument::Float(_) => self.set(index, f64::from_bits(bits) as f32),
+            Argument::IsReversed => self.set(index, bits as u32),
             _ => self.set(index, bits),
         }
     }
 
     /// The caller holds the queue's lock from here until the launch.
-    pub fn bind(&self, call: &Call, workspace: BufferRef, counters: BufferRef) -> Result<()> {
+    pub fn bind(&self, call: &Call, workspace: BufferRef, counters: BufferRef, is_reversed: bool) -> Result<()> {
         for Late { index, argument, held } in &self.late {
             let bits = match *argument {
                 Argument::Buffer(location) => {
@@ -115,6 +120,7 @@ impl Step {
                     buffer.offset + location.offset
                 }
                 Argument::Float(scalar) | Argument::Double(scalar) => scalar.value(call.scalars).to_bits(),
+                Argument::IsReversed => is_reversed.into(),
                 Argument::Value(_) | Argument::Local(_) => continue,
             };
             if held.load(Relaxed) != bits {

@@ -72,13 +72,14 @@ impl<P: Reference> Trial<P> {
     }
 
     /// Runs `plan` with a poisoned workspace of exactly its size, and returns the operands afterwards.
+    /// The call is isolated, so a first kernel that can run in reverse does, which is the harder way.
     pub fn run(&self, queue: &Queue, plan: &Plan) -> Result<Vec<HostTensor>> {
         let buffers = self.upload(queue)?;
         let mut workspace = HostTensor::poisoned(Tensor::packed(DataType::U8, &[plan.workspace.max(1)])?);
         let workspace_buffer = Buffer::with_contents(queue, &workspace.bytes)?;
         let references: Vec<BufferRef> = buffers.iter().map(Buffer::as_ref).collect();
         let call = Call::new(&references, &self.scalars).with_workspace(workspace_buffer.as_ref(), plan.workspace);
-        queue.execute(&queue.load(plan)?, &call)?;
+        queue.execute(&queue.load(plan)?, &Call { isolated: true, ..call })?;
         workspace.bytes = workspace_buffer.read(queue)?;
         if !workspace.surroundings_are_intact() {
             return Err(Error::Other("the plan wrote past its workspace".into()));

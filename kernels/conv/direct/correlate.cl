@@ -70,10 +70,10 @@ INLINE void store_sums(global STORED(OUTPUT)* dw, local const float* shares, uin
     }
 }
 
-kernel GROUP_SIZE(ITEMS) void correlate(BUFFER(source), BUFFER(target), BUFFER(dw), Sweep sweep, Gradient gradient,
-                                        float alpha, float beta) {
+kernel GROUP_SIZE(ITEMS) void correlate(BUFFER(source), BUFFER(target), BUFFER(dw), Sweep sweep, uint is_reversed,
+                                        Gradient gradient, float alpha, float beta) {
     local float shares[SHARED_SUMS * (ITEMS + 1)];
-    const Seat seat = take_seat(&sweep);
+    const Seat seat = take_seat(&sweep, is_reversed);
     const Block block = block_at(&sweep, &gradient, seat.first_block + seat.slot);
     const uint channel = block.group * sweep.source.group_channels + block.channel;
 

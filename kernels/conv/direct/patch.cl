@@ -11,6 +11,7 @@
 // An access takes _COLUMN_RUN adjacent columns or _CHANNEL_RUN adjacent channels, _WIDTH elements in all.
 
 #include "common/divisor.cl"
+#include "common/order.cl"
 #include "conv/direct/load.cl"
 
 typedef STORED(INPUT) input_t;
@@ -66,8 +67,8 @@ typedef struct {
     uint first_block, slot, team, patch_set;
 } Seat;
 
-INLINE Seat take_seat(const Sweep* sweep) {
-    uint item = get_local_id(0), group = get_group_id(0);
+INLINE Seat take_seat(const Sweep* sweep, uint is_reversed) {
+    uint item = get_local_id(0), group = group_number(is_reversed);
     const uint adjacent = take_digit(&item, sweep->adjacent), slot = take_digit(&item, sweep->slots);
     const uint block_set = take_digit(&group, sweep->block_sets);
     return (Seat){block_set * sweep->slots.value, slot, item * sweep->adjacent.value + adjacent, group};

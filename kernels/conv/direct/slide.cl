@@ -113,9 +113,9 @@ INLINE void store_patch(const lanes_t* sums, global input_t* data, uint first_ch
     }
 }
 
-kernel GROUP_SIZE(ITEMS) void slide(BUFFER(source), BUFFER(weights), BUFFER(target), Sweep sweep, Filter filter,
-                                    local bundle_t* staged, float alpha, float beta STAGE_PARAMETERS) {
-    const Seat seat = take_seat(&sweep);
+kernel GROUP_SIZE(ITEMS) void slide(BUFFER(source), BUFFER(weights), BUFFER(target), Sweep sweep, uint is_reversed,
+                                    Filter filter, local bundle_t* staged, float alpha, float beta STAGE_PARAMETERS) {
+    const Seat seat = take_seat(&sweep, is_reversed);
     const uint block = seat.first_block + seat.slot, terms = ONE_TERM ? 1 : filter.terms;
     const uint first_source = quotient(block, sweep.target_blocks) * sweep.source.group_channels;
 

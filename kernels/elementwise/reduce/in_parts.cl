@@ -100,17 +100,10 @@ kernel GROUP_SIZE(MERGE_GROUP) void merge_parts(PART_PARAMETERS) {
 }
 
 #if APPLIES
-// A GPU starts with the last part, which its cache may still hold. A CPU's prefetches need one direction throughout.
-#if DEVICE_IS_CPU
-#define APPLYING_GROUP get_group_id(0)
-#else
-#define APPLYING_GROUP get_num_groups(0) - 1 - get_group_id(0)
-#endif
-
 // It has parts of its own.
-kernel GROUP_SIZE(GROUP) void apply_parts(PART_PARAMETERS) {
+kernel GROUP_SIZE(GROUP) void apply_parts(PART_PARAMETERS, uint is_reversed) {
     const Call call = CALL_VALUES;
-    const Share share = share_of(&call, division, APPLYING_GROUP);
+    const Share share = share_of(&call, division, group_number(is_reversed));
     if (share.first >= share.end) return;
     Progress progress = {{{0}}};
     EACH_CONSTANT(i) {

@@ -30,13 +30,13 @@ INLINE void copy_out(global uchar* to, local const Chunk* from, uint bytes) {
     if (slot == OUTPUT_SLOT) copy_out(STRETCH(name, tag), copies[slot], elements * sizeof(STORED(tag)));
 #define COPY_VALUE(name, tag, slot, access, form) , (local STORED(tag)*)copies[slot]
 
-kernel GROUP_SIZE(GROUP) void reduce_staged(CALL_PARAMETERS, Division division) {
+kernel GROUP_SIZE(GROUP) void reduce_staged(CALL_PARAMETERS, Division division, uint is_reversed) {
     local float board[BOARD_SIZE];
     local Chunk copies[OPERAND_COUNT][STAGED_CHUNKS * GROUP];
     // Narrow types show the compiler that no offset wraps.
     division.visits = FIXED_TEAM_BITS || LEAST_RUN < DEPTH ? (ushort)division.visits : DEPTH;
     const uint rounds = FIXED_TEAM_BITS ? 1 : division.staged_rounds, sets = (GROUP >> FIXED_TEAM_BITS) * rounds;
-    const Index first_set = (Index)get_group_id(0) * sets, first = first_set * (Index)division.visits;
+    const Index first_set = (Index)group_number(is_reversed) * sets, first = first_set * (Index)division.visits;
     division.columns = min((Index)sets, (Index)division.sets - first_set);
     const uint elements = division.columns * division.visits;
 

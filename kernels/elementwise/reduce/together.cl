@@ -72,13 +72,13 @@ INLINE Summary by_seats(const Summary* own, Share share, Seat seat, local float*
 }
 
 // `partials` is [block][part][slot].
-kernel GROUP_SIZE(GROUP) void reduce_together(CALL_PARAMETERS, Division division, BUFFER(partials), BUFFER(counters)) {
+kernel GROUP_SIZE(GROUP) void reduce_together(CALL_PARAMETERS, Division division, BUFFER(partials), BUFFER(counters), uint is_reversed) {
     local float board[BOARD_SIZE];
     local Inputs shelves[SHELF_SIZE];
     local Duty duty;
     const Call call = CALL_VALUES;
     // The parts of a set are neighbours, so that they start at about the same time.
-    const uint item = get_local_id(0), block = (uint)get_group_id(0) / division.parts, own = get_group_id(0) - block * division.parts;
+    const uint item = get_local_id(0), group = group_number(is_reversed), block = group / division.parts, own = group - block * division.parts;
     Share share = share_of(&call, division, own * division.blocks.value + block);
     const uint sets = share.team_step * SETS_PER_ITEM, members = GROUP / sets;
     const Seat seat = {sets, item & (sets - 1), item / sets};

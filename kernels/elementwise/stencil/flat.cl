@@ -71,13 +71,13 @@ INLINE void sum_along(const Pass* pass, bool is_innermost, const Target* targets
 }
 
 // With one axis, both passes are the same.
-kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pass inner, Pass outer, Pace pace) {
+kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pass inner, Pass outer, Pace pace, uint is_reversed) {
     local Board board;
     const Call call = CALL_VALUES;
-    prefetch_slice(&call, pace);
+    prefetch_slice(&call, pace, is_reversed);
     const Index elements = space.axis[0].length;
     const uint owned = outer.last + 1 - outer.first, rank = (uint)get_local_id(0) - outer.first;
-    const Index first = ((Index)get_group_id(0) * owned + (int)rank) * WIDTH;
+    const Index first = ((Index)group_number(is_reversed) * owned + (int)rank) * WIDTH;
     Target targets[RUN];
     Lanes sums[RUN];
     EACH_VECTOR(turn) {
@@ -85,7 +85,7 @@ kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Pass inner, Pass outer, P
         targets[turn] = (Target){place_at(index, elements), rank + turn * GROUP < owned && index < elements};
     }
     // A test of each vector would have each load wait for the one before.
-    const bool are_whole = !RAGGED || get_group_id(0) + 2 < get_num_groups(0);
+    const bool are_whole = !RAGGED || group_number(is_reversed) + 2 < get_num_groups(0);
     if (are_whole) EACH_VECTOR(turn) sums[turn].vector = terms(fetch(&call, whole(targets[turn].at)));
     else EACH_VECTOR(turn) sums[turn].vector = terms(fetch(&call, targets[turn].at));
     sum_along(&inner, STARTS_INNERMOST, targets, sums, &board);

@@ -83,12 +83,12 @@ INLINE void add_neighbours(const Space* space, Index position, float4* sums, loc
 
 #endif
 
-kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Division division, Pace pace) {
+kernel GROUP_SIZE(GROUP) void stencil(CALL_PARAMETERS, Division division, Pace pace, uint is_reversed) {
     const Call call = CALL_VALUES;
-    if (SHARES_SUMS) prefetch_slice(&call, pace);
+    if (SHARES_SUMS) prefetch_slice(&call, pace, is_reversed);
     const Index length = division.line_length;
     const uint owners = SHARES_SUMS ? division.owners : GROUP, rank = (uint)get_local_id(0) - (SHARES_SUMS ? division.margin : 0);
-    Index index = (Index)get_group_id(0) * owners + (int)rank;
+    Index index = (Index)group_number(is_reversed) * owners + (int)rank;
     bool is_owner = rank < owners && index < (Index)division.items;
     if (!SHARES_SUMS && !is_owner) return;
     index = min(index, (Index)division.items - 1);

@@ -27,8 +27,8 @@ typedef struct {
     uint block, channel;
 } Seat;
 
-INLINE Seat seat_in(const Course* course) {
-    uint band = get_group_id(0), block = get_local_id(0);
+INLINE Seat seat_in(const Course* course, uint group) {
+    uint band = group, block = get_local_id(0);
     const uint first_vector = take_digit(&band, course->pieces) * course->piece.value, strip = take_digit(&band, course->strips);
     const uint vector = first_vector + take_digit(&block, course->piece);
     return (Seat){band * course->band, strip, first_vector * WIDTH, block, vector * WIDTH};

@@ -9,9 +9,9 @@ typedef struct {
     uint lead;
 } Pace;
 
-INLINE void prefetch_slice(const Call* call, Pace pace) {
+INLINE void prefetch_slice(const Call* call, Pace pace, uint is_reversed) {
 #if NVIDIA_ARCH >= 90 && INPUTS == 1
-    const uint group = get_group_id(0) + pace.lead;
+    const uint group = group_number(is_reversed) + (is_reversed ? -pace.lead : pace.lead);
     if (get_local_id(0) > 0 || group >= (uint)get_num_groups(0)) return;
     const ulong start = (ulong)group * pace.slice, first = start >> 16;
     const uint chunks = (start + pace.slice >> 16) - first;

@@ -162,5 +162,5 @@ fn sweeping(seating: &Seating, program: Program, kernel: &'static str, buffers: 
     };
     let items = group_size(patch.device);
     let launch = Launch::new(program.define("ITEMS", items), kernel, seating.groups(), items);
-    buffers.into_iter().fold(launch, Launch::buffer).value(sweep)
+    buffers.into_iter().fold(launch, Launch::buffer).value(sweep).reversible(patch.device)
 }

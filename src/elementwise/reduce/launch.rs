@@ -1,6 +1,7 @@
 //! A reduction's program and launches.
 
 use bytemuck::{Pod, Zeroable};
+use itertools::Itertools;
 
 use super::Walk;
 use super::teams::{MOST_PARTS_TOGETHER, Teams};
@@ -147,6 +148,13 @@ impl Walk<'_> {
         }
     }
 
+    /// For work-groups that take one set after another. They follow memory if its outermost axis counts sets.
+    fn ordered(&self, launch: Launch) -> Launch {
+        let outermost = self.space.axes.iter().position_max_by_key(|axis| axis.strides[0]).unwrap_or(0);
+        let counts_sets = (outermost < self.inner_rank) == self.in_columns;
+        if counts_sets { launch.reversible(self.device) } else { launch.irreversible() }
+    }
+
     pub(super) fn plan(&self, teams: Teams) -> Plan {
         let Teams { group, team, parts, shelves, together, overlap } = teams;
         let (program, blocks) = (self.program(teams), self.blocks(teams));
@@ -175,10 +183,10 @@ impl Walk<'_> {
         if together {
             let partials = plan.reserve(partial_bytes(blocks * group / team * self.sets_per_item()));
             let launch = launch("reduce_together", blocks * parts, group, parts);
-            plan.launches.push(launch.buffer(partials).buffer(Location::COUNTERS));
+            plan.launches.push(self.ordered(launch.buffer(partials).buffer(Location::COUNTERS)));
         } else if !self.is_in_parts(teams) {
             let kernel = if self.is_staged { "reduce_staged" } else { "reduce_whole" };
-            plan.launches.push(launch(kernel, blocks, group, 1));
+            plan.launches.push(self.ordered(launch(kernel, blocks, group, 1)));
         } else {
             let partials = plan.reserve(partial_bytes(self.sets));
             let results = plan.reserve(4 * self.sets * self.reduction.constants);
@@ -186,13 +194,14 @@ impl Walk<'_> {
             // Groups that last for one batch keep a GPU's memory the busiest.
             let batches = self.visits.div_ceil(self.depth(teams) * team);
             let applied_parts = if self.device.is_cpu { parts } else { batches };
-            let stages = [
+            let [reducing, merging, applying] = [
                 launch("reduce_parts", blocks * parts, group, parts),
                 launch("merge_parts", merging_items.div_ceil(self.merge_group(teams)), self.merge_group(teams), parts),
                 launch("apply_parts", blocks * applied_parts, group, applied_parts),
-            ];
-            let stages = stages.into_iter().take(2 + usize::from(self.reduction.applies));
-            plan.launches.extend(stages.map(|launch| launch.buffer(partials).buffer(results)));
+            ]
+            .map(|launch| launch.buffer(partials).buffer(results));
+            plan.launches.extend([reducing, merging]);
+            plan.launches.extend(self.reduction.applies.then(|| applying.reversible(self.device)));
         }
         plan.seconds = plan.launches.len() as f64 * self.device.launch_seconds() + self.streaming_seconds(teams);
         plan

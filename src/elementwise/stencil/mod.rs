@@ -79,14 +79,14 @@ impl Layout<'_> {
         (is_packed && !self.device.is_cpu).then_some(flat)
     }
 
-    /// Adds the kernel's `Pace`.
+    /// Adds the kernel's `Pace`, and its order.
     fn paced(&self, launch: Launch, wants_prefetch: bool) -> Launch {
         let (operation, groups) = (self.operation, launch.groups[0]);
         let x = operation.tensor_named("x");
         let prefetches = wants_prefetch && x.is_packed() && x.has_layout_of(&operation.bindings[0].tensor);
         let lead = if prefetches { (LEAD_SECONDS * self.device.bandwidth() / operation.bytes()).min(1.0) } else { 1.0 };
         let slice = ((x.bytes() / VECTOR_BYTES) << 16) / groups;
-        launch.values(&[slice as u32, (lead * groups as f64) as u32])
+        launch.values(&[slice as u32, (lead * groups as f64) as u32]).reversible(self.device)
     }
 
     fn program(&self, method: &str, space: &Space, width: u64, lanes: impl Fn(usize) -> Lanes) -> Program {

@@ -108,6 +108,6 @@ impl Transposition<'_> {
         let launch = Launch::new(self.program(tiling), "transpose", tiled.elements(), tiling.group);
         let launch = self.operation.bind(launch, &tiled).value(tile);
         let launch = self.space.axes[..3].iter().fold(launch, |launch, axis| launch.value(axis.length));
-        Plan::single(tiling.to_string(), launch, seconds)
+        Plan::single(tiling.to_string(), launch.reversible(self.device), seconds)
     }
 }

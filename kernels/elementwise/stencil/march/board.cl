@@ -39,13 +39,13 @@ INLINE void take_ends(const Course* course, local Board* board, Values* line) {
     }
 }
 
-kernel void stencil(CALL_PARAMETERS, Course course) {
+kernel void stencil(CALL_PARAMETERS, Course course, uint is_reversed) {
     // With two, a row needs only one barrier.
     local Board boards[2];
     if (get_local_id(0) == 0) EACH_VECTOR(i) boards[0][i][MOST_ITEMS] = boards[1][i][MOST_ITEMS] = 0;
     const Call call = CALL_VALUES;
     const bool hurries = pinned(is_usual(&call));
-    const Seat seat = seat_in(&course);
+    const Seat seat = seat_in(&course, group_number(is_reversed));
     const uint start = seat.strip * course.strip_step, last_start = sub_sat(course.width, course.strip_step + BEFORE + AFTER);
     const uint pixel = min(start, last_start) + seat.block * RUN;
     const uint end = seat.strip + 1 < course.strips.value ? start + BEFORE + course.strip_step : course.width;

@@ -85,8 +85,8 @@ INLINE void read_line(const Staging* staging, const Window* window, local const 
     }
 }
 
-INLINE void march(const Call* call, const Course* course, const Staging* staging, local Slot* ring, bool is_usual) {
-    const Seat seat = seat_in(course);
+INLINE void march(const Call* call, const Course* course, const Staging* staging, uint group, local Slot* ring, bool is_usual) {
+    const Seat seat = seat_in(course, group);
     // The last block moves back until it fits.
     const uint start = seat.strip * course->strip_step, own = start + seat.block * RUN, last = course->width - RUN;
     const uint first_pixel = min(start, last), pixel = min(own, last);
@@ -141,14 +141,14 @@ INLINE void march(const Call* call, const Course* course, const Staging* staging
 }
 
 // In one loop, the usual case would have to spill registers for the other's sake.
-kernel void stencil(CALL_PARAMETERS, Course course, Staging staging, Pace pace) {
+kernel void stencil(CALL_PARAMETERS, Course course, Staging staging, Pace pace, uint is_reversed) {
     local Slot ring[SPAN];
     const Call call = CALL_VALUES;
-    prefetch_slice(&call, pace);
+    prefetch_slice(&call, pace, is_reversed);
     if (get_local_id(0) == 0) EACH_PHASE(slot) ring[slot][ZEROS] = 0;
 #if SIDES
     course.channels = CHANNELS, staging.pitch = PITCH;
 #endif
-    if (is_usual(&call)) march(&call, &course, &staging, ring, true);
-    else march(&call, &course, &staging, ring, false);
+    if (is_usual(&call)) march(&call, &course, &staging, group_number(is_reversed), ring, true);
+    else march(&call, &course, &staging, group_number(is_reversed), ring, false);
 }

@@ -51,6 +51,6 @@ impl Layout<'_> {
             .flag("RAGGED", march.cover() > self.space.axes[1].length)
             .define("MOST_ITEMS", most_items);
         let launch = self.marching_launch(program, flat, march, march.cover().saturating_sub(self.margin()));
-        Plan::single(march.variant("march"), launch, self.seconds_with_board(march))
+        Plan::single(march.variant("march"), launch.reversible(self.device), self.seconds_with_board(march))
     }
 }
