@@ -22,9 +22,9 @@ class Prepared:
 
     call: Call
 
-    def __init__(self, device: Device, job: Job) -> None:
+    def __init__(self, device: Device, job: Job, buffers: list[Buffer] | None = None) -> None:
         self.device, self.job = device, job
-        self.inputs, self.output = device.inputs(job), device.output(job)
+        *self.inputs, self.output = buffers or [*device.inputs(job), device.output(job)]
 
     def _tensors(self) -> list[Tensor]:
         operands = *self.job.inputs, self.job.output

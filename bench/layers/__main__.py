@@ -17,11 +17,10 @@ from ..device import Device
 from ..jobs import LAYOUTS, Job
 from ..results import Result
 from . import pytorch as layers
-from .cases import SUITE, LayerJob
+from .cases import SUITE, TYPES, LayerJob
 from .ours import PreparedLayer, prepare
 from .resnet50 import training_step
 
-_TYPES = "f32", "f16", "bf16"
 _PEER = "PyTorch"
 # A backward pass starts from forward results that have been rounded to the type.
 _ROUNDINGS = 4
@@ -89,7 +88,7 @@ def main() -> bool:
     """Whether every result was right."""
     parser = argparse.ArgumentParser("python3 -m bench.layers", description=__doc__)
     parser.add_argument("--resnet50", action="store_true", help="time a training step at batch 64, in f32")
-    parser.add_argument("--types", nargs="+", choices=_TYPES, default=_TYPES)
+    parser.add_argument("--types", nargs="+", choices=TYPES, default=TYPES)
     parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=LAYOUTS)
     parser.add_argument("--cases", nargs="+", metavar="GLOB", default=["*"])
     options = parser.parse_args()

@@ -5,6 +5,7 @@ from math import prod
 
 from ..jobs import TYPE_BYTES, Job, Operand, Shape
 
+TYPES = "f32", "f16", "bf16"
 EPSILON = 1e-5
 # Size, alpha, beta and k, as in AlexNet but with an alpha large enough to show in the result.
 LRN = 5, 0.5, 0.75, 2.0

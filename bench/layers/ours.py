@@ -20,8 +20,8 @@ from .cases import EPSILON, LRN, LayerJob
 class PreparedLayer(Prepared):
     """Null scalars mean 1 and 0. A backward pass first runs its forward pass, whose results it reads."""
 
-    def __init__(self, device: Device, job: LayerJob) -> None:
-        super().__init__(device, job)
+    def __init__(self, device: Device, job: LayerJob, buffers: list[Buffer] | None = None) -> None:
+        super().__init__(device, job, buffers)
         self._operation, self._channels = job.case.operation, job.case.shape[1]
         self._is_backward = job.direction == "backward"
         self._full, _, self._result = self._tensors()

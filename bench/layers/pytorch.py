@@ -11,37 +11,46 @@ from .. import data, pytorch, timing, vendor
 from .cases import EPSILON, LRN, LayerJob
 
 
+class Forward:
+    """A layer's forward pass with its parameters, for inputs of the type and on the device of `like`."""
+
+    def __init__(self, job: LayerJob, like: Any) -> None:
+        def per_channel(kind: str, dtype: Any) -> Any:
+            return pytorch._run_of(kind, 0, like.device.type)[: job.case.shape[1]].to(dtype, copy=True)
+
+        bias = per_channel(job.kind, like.dtype).view(1, -1, 1, 1)
+        scale = per_channel("f32", torch.promote_types(like.dtype, torch.float32))
+        shift, statistics = scale.clone(), (scale.clone(), 1 + scale**2)
+        layout = torch.channels_last if job.layout == "NCHW" else torch.contiguous_format
+
+        def norm(x: Any, training: bool = True) -> Any:
+            return functional.batch_norm(x, *statistics, scale, shift, training, 0.1, EPSILON)
+
+        layers: dict[str, Callable[[Any, Any], Any]] = {
+            "relu": lambda x, _: x.relu(),
+            "logistic": lambda x, _: x.sigmoid(),
+            "add": lambda x, other: x + other,
+            "transform": lambda x, _: x.contiguous(memory_format=layout),
+            "bias": lambda x, _: x + bias,
+            "norm_inference": lambda x, _: norm(x, training=False),
+            "norm": lambda x, _: norm(x),
+            "norm_relu": lambda x, _: norm(x).relu_(),
+            "softmax": lambda x, _: x.softmax(1),
+            "lrn": lambda x, _: functional.local_response_norm(x, *LRN),
+        }
+        self.apply = layers[job.case.operation]
+        self.bias, self.scale, self.shift = bias, scale, shift
+
+
 def _call(job: LayerJob, x: Any, other: Any) -> Callable[[], Any]:
-    is_backward, channels = job.direction == "backward", job.case.shape[1]
-    bias = pytorch._run_of(job.kind, 0, x.device.type)[:channels].to(x.dtype, copy=True).view(1, -1, 1, 1)
-    scale = pytorch._run_of("f32", 0, x.device.type)[:channels].to(
-        torch.promote_types(x.dtype, torch.float32), copy=True
-    )
-    shift, statistics = scale.clone(), (scale.clone(), 1 + scale**2)
-    layout = torch.channels_last if job.layout == "NCHW" else torch.contiguous_format
-
-    def norm(training: bool = True) -> Any:
-        return functional.batch_norm(x, *statistics, scale, shift, training, 0.1, EPSILON)
-
-    layers: dict[str, Callable[[], Any]] = {
-        "relu": lambda: x.relu(),
-        "logistic": lambda: x.sigmoid(),
-        "add": lambda: x + other,
-        "transform": lambda: x.contiguous(memory_format=layout),
-        "bias": lambda: x + bias,
-        "norm_inference": lambda: norm(training=False),
-        "norm": norm,
-        "norm_relu": lambda: norm().relu_(),
-        "softmax": lambda: x.softmax(1),
-        "lrn": lambda: functional.local_response_norm(x, *LRN),
-    }
-    forward = layers[job.case.operation]
-    if not is_backward:
-        return forward
-    wanted = {"bias": [bias], "norm": [x, scale, shift], "norm_relu": [x, scale, shift]}.get(job.case.operation, [x])
+    forward = Forward(job, x)
+    if job.direction != "backward":
+        return lambda: forward.apply(x, other)
+    normed = [x, forward.scale, forward.shift]
+    wanted = {"bias": [forward.bias], "norm": normed, "norm_relu": normed}.get(job.case.operation, [x])
     for tensor in wanted:
         tensor.requires_grad_()
-    y = forward()
+    y = forward.apply(x, other)
     return lambda: torch.autograd.grad(y, wanted, other, retain_graph=True)[0]
 
 
