@@ -3,10 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{Bound, Digit, Matrix, Product};
-use crate::runtime::{Divisor, Program};
+use crate::runtime::{CACHE_LINE_BYTES, Divisor, Program};
 
 const MAX_DIGITS: usize = 4;
-const CACHE_LINE: i64 = 128;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -190,7 +189,7 @@ impl View {
                 index /= run.length;
                 offset + digit as i64 * run.stride
             });
-            (offset * self.matrix.data_type.size() as i64).div_euclid(CACHE_LINE)
+            (offset * self.matrix.data_type.size() as i64).div_euclid(CACHE_LINE_BYTES as i64)
         };
         let mut lines: Vec<_> = (0..count).map(line).collect();
         lines.sort_unstable();
@@ -209,7 +208,7 @@ impl View {
 
     /// The pieces of cache lines that the matrix is made of, if it starts on one. Ragged ends of long lines do not count.
     pub fn aligned_bytes(&self) -> u64 {
-        let (along, size, line) = (self.direction(), self.matrix.data_type.size(), CACHE_LINE as u64);
+        let (along, size, line) = (self.direction(), self.matrix.data_type.size(), CACHE_LINE_BYTES);
         let first = self.axes[along][0];
         let bits = if first.length * size < line { first.length } else { 0 } | self.other_offsets(along);
         if first.stride == 1 { (bits.wrapping_mul(size) | line).isolate_lowest_one() } else { size }

@@ -24,7 +24,6 @@ const SIDEWAYS: Menu = Menu::fixed(&[[1, 3, 1], [4, 1, 1]]);
 
 // A compute unit, as the estimates see it.
 const GANG: u64 = 32;
-const UNIT_LOCAL_BYTES: f64 = 228.0 * 1024.0;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -214,7 +213,9 @@ impl<'a> Block<'a> {
         let lifetime = 2700.0 + 2.25 * tiles.div_ceil(self.items) as f64 * instructions;
         let registers = (26.0 + 0.28 * reads + 1.3 * self.tile.registers()).min(ITEM_REGISTERS as f64);
         let by_registers = UNIT_REGISTERS as f64 / self.items as f64 / registers - 0.9;
-        let resident = by_registers.min(UNIT_LOCAL_BYTES / (self.local_bytes() + 1024) as f64).max(1.0);
+        // The driver takes 1 KiB for each group.
+        let by_local_memory = (device.most_local_bytes() + 1024) as f64 / (self.local_bytes() + 1024) as f64;
+        let resident = by_registers.min(by_local_memory).max(1.0);
         let groups_each = groups.div_ceil(device.compute_units) as f64;
         let cycles = [groups_each * issue, groups_each * local, (groups_each / resident).max(1.0) * lifetime];
 

@@ -21,6 +21,9 @@ pub const ITEM_REGISTERS: u64 = 255;
 /// The smallest piece of memory that a GPU's caches move.
 pub const SECTOR_BYTES: u64 = 32;
 
+/// The piece that they make room for.
+pub const CACHE_LINE_BYTES: u64 = 128;
+
 /// The work-items that a GPU runs in step, as the estimates see it.
 pub const WARP: u64 = 32;
 

@@ -2,10 +2,10 @@
 
 use super::seating::Seating;
 use super::side::{COLUMN, ROW, Side};
-use crate::runtime::{SECTOR_BYTES, WARP};
+use crate::runtime::{CACHE_LINE_BYTES, SECTOR_BYTES, WARP};
 
 pub const SECTOR: f64 = SECTOR_BYTES as f64;
-const CACHE_LINE: f64 = 128.0;
+const CACHE_LINE: f64 = CACHE_LINE_BYTES as f64;
 
 pub struct Footprint {
     pub lines: f64,

@@ -111,7 +111,9 @@ impl<'a> Seating<'a> {
 
     /// On one compute unit.
     pub fn resident_groups(&self) -> u64 {
-        ((200 << 10) / self.local_bytes()).clamp(1, Self::most_resident_groups(self.patch))
+        // An eighth is left to the first-level cache.
+        (self.patch.device.most_local_bytes() / 8 * 7 / self.local_bytes())
+            .clamp(1, Self::most_resident_groups(self.patch))
     }
 
     /// The bundles of staged weights that a slot has for each term. An odd count keeps slots off each other's banks.
