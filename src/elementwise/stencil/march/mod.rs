@@ -11,8 +11,8 @@ use crate::elementwise::operation::Lanes;
 use crate::elementwise::space::Space;
 use crate::runtime::{Divisor, Launch, Plan, Program, UNIT_REGISTERS, WARP};
 
-/// The registers and the code grow with the window.
-const WIDEST_MARGIN: u64 = 4;
+/// The registers and the code grow with the window, and `add_down` has a branch for each row that it reaches.
+const FARTHEST_REACH: u64 = 2;
 
 /// Narrower pieces of the channels would waste most of each cache line.
 const LEAST_PIECE_BYTES: u64 = 64;
@@ -96,7 +96,9 @@ fn quickest(marches: impl Iterator<Item = March>, seconds: impl Fn(March) -> f64
 
 impl Layout<'_> {
     pub(super) fn marching_plans(&self) -> Vec<Plan> {
-        let fits = |flat: &Space| (1..=WIDEST_MARGIN).contains(&self.margin()) && flat.elements() < Divisor::LIMIT / 2;
+        let [before, after] = self.stencil.reach;
+        let fits =
+            |flat: &Space| (1..=FARTHEST_REACH).contains(&before.max(after)) && flat.elements() < Divisor::LIMIT / 2;
         match (self.packed_space().filter(fits), self.stencil.inputs, &self.window[..]) {
             (Some(flat), 1, [1] | [1, 2]) => self.plans_with_rings(&flat),
             (Some(flat), _, [1, 2]) => self.plans_with_boards(&flat),
