@@ -5,6 +5,7 @@
 
 #include "activation/values.cl"
 #include "batch_norm/normalize.cl"
+#include "common/quick_math.cl"
 #include "elementwise/reduce/tally.cl"
 
 enum { SHIFTED_MEAN, SQUARES };
@@ -22,7 +23,7 @@ INLINE Inputs fetch(const Call* call, Place at) { return fetch_x(call, at); }
 INLINE void prepare(const Call* call, Offsets set, float* constants) { constants[CENTRE] = read_x(call, set); }
 
 #define JOIN(T, state, count, mean, squares, added)                            \
-    const float weight = (added) / fmax((count) + (added), 1.0f);              \
+    const float weight = (added) * quick_recip(fmax((count) + (added), 1.0f)); \
     const T gap = (mean) - state[SHIFTED_MEAN];                                \
     state[SHIFTED_MEAN] += gap * weight;                                       \
     state[SQUARES] = (state[SQUARES] + (squares)) + gap * (gap * ((count) * weight))

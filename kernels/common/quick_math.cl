@@ -62,6 +62,7 @@ FOR_VECTORS(WITH_FLOAT, normal_powr)
 #else
 
 #define quick_exp exp
+#define quick_recip recip
 #define quick_divide(x, y) ((x) / (y))
 #define quick_powr(x, y) exp((y) * log(x))
 #define quick_normal_powr quick_powr

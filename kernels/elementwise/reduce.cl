@@ -29,8 +29,11 @@
 //   finish(call, set, state, count, constants, writes)         one caller for each set has `writes`
 //   apply(call, at, inputs, constants)                         only if APPLIES
 
-#include "elementwise/reduce/partials.cl"
 #include "elementwise/reduce/passes.cl"
+
+#if IN_PARTS
+#include "elementwise/reduce/partials.cl"
+#endif
 
 #if TOGETHER
 

@@ -20,6 +20,11 @@ pub fn queue() -> &'static Queue {
     STREAM.queue()
 }
 
+/// What has GPU kernels planned for it that any device can run.
+pub fn plain_gpu() -> Capabilities {
+    Capabilities { is_cpu: false, nvidia: None, compute_units: 2, max_work_group: 64, ..queue().capabilities().clone() }
+}
+
 fn setting(name: &str, default: u32) -> u32 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }

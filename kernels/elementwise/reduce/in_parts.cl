@@ -53,7 +53,7 @@ kernel GROUP_SIZE(GROUP) void reduce_parts(PART_PARAMETERS) {
     condense(&call, share, &progress, 0);
 #if IN_COLUMNS
     // Nobody needs the totals back, so one work-item merges each column.
-    post(&progress.own, SETS_PER_ITEM, board, GROUP);
+    post(&progress.own, 0, SETS_PER_ITEM, board, GROUP);
     for (uint slot = get_local_id(0); slot < share.team_step * SETS_PER_ITEM; slot += GROUP) {
         const uint team = slot & (share.team_step - 1), set = slot / share.team_step;
         const Index column = share.group_set + team * SETS_PER_ITEM + set;
@@ -78,6 +78,7 @@ kernel GROUP_SIZE(MERGE_GROUP) void merge_parts(PART_PARAMETERS) {
     const Offsets origin = locate(&space, SET_AXES, set);
     float constants[CONSTANTS] = {0};
     prepare(&call, origin, constants);
+    if (member == 0) expect_parameters(&call, origin);
 
     Summary total = collect(PARTIALS_OF(set * columns), 1, columns * division.parts, member, team);
     EACH_LEFTOVER(number) absorb_element(&call, leftover(&call, origin, number), constants, &total);

@@ -63,11 +63,13 @@ INLINE void fetch_batch(const Call* call, Share share, Batch batch, Inputs* inpu
 
 // Where a visit of one of the first SHELVES batches waits.
 INLINE uint shelf_index(Share share, Index visit, int turn) {
-    return (((uint)(visit - share.first) >> share.team_bits) + turn) * GROUP + (uint)get_local_id(0);
+    uint shelf = 0;
+    UNROLL for (uint batch = 1; batch < SHELVES; batch++) shelf += visit - share.first >= batch * share.batch_step;
+    return (shelf * DEPTH + turn) * GROUP + (uint)get_local_id(0);
 }
 
 INLINE bool is_shelved(Share share, Index visit) {
-    return SHELVES > 0 && visit - share.first < SHELVES * DEPTH * share.team;
+    return SHELVES > 0 && visit - share.first < SHELVES * share.batch_step;
 }
 
 INLINE void spread(const Progress* progress, Values* vectors) {
@@ -155,17 +157,12 @@ INLINE void recall_batch(const Call* call, Share share, Batch batch, Inputs* inp
     else fetch_batch(call, share, batch, inputs);
 }
 
-// Follows `condense`. It walks backwards, because what was read last is the likeliest to be at hand.
-INLINE void apply_all(const Call* call, Share share, Progress* progress, local Inputs* shelves) {
+// It walks backwards, because what was read last is the likeliest to be at hand.
+INLINE void walk_back(const Call* call, Share share, Progress* progress, local Inputs* shelves) {
     Values constants[CONSTANTS];
     spread(progress, constants);
 #if IN_ONE_BATCH
-    if (share.first >= share.end) return;
-    // Narrow visits cannot afford a test of beta each.
-    Call overwriting = *call;
-    overwriting.beta = 0;
-    if (call->beta == 0) apply_batch(&overwriting, share, only_batch(share), constants, progress->inputs);
-    else apply_batch(call, share, only_batch(share), constants, progress->inputs);
+    if (share.first < share.end) apply_batch(call, share, only_batch(share), constants, progress->inputs);
 #else
     NO_UNROLL for (Index visit = progress->after_batch; visit > share.first;) {
         const bool is_held = visit == progress->after_batch;
@@ -174,6 +171,14 @@ INLINE void apply_all(const Call* call, Share share, Progress* progress, local I
                    apply_batch(call, share, batch, constants, progress->inputs))
     }
 #endif
+}
+
+// Follows `condense`. With SKIPS_BLENDING, the usual scalars have code of their own.
+INLINE void apply_all(const Call* call, Share share, Progress* progress, local Inputs* shelves) {
+    Call usual = *call;
+    usual.alpha = 1, usual.beta = 0;
+    if (SKIPS_BLENDING && call->alpha == 1 && call->beta == 0) walk_back(&usual, share, progress, shelves);
+    else walk_back(call, share, progress, shelves);
 }
 
 // For a share of which nothing is at hand.

@@ -49,7 +49,7 @@ typedef struct {
     // The set's first element, and the one from which visits are counted.
     Offsets origin, start;
     Index first, end, batch_step, row_length, span;
-    uint team, team_bits, team_step, part;
+    uint team, team_step, part;
     bool leads;
     // Those of a vector that hold data.
     uint lanes;
@@ -102,7 +102,6 @@ INLINE Share share_of(const Call* call, Division division, Index group) {
     share.row_length = division.row_length;
     share.span = division.span;
     share.team = team;
-    share.team_bits = division.team_bits;
     share.team_step = IN_COLUMNS ? teams : 1;
     share.part = part;
     share.leads = has_set && member == 0;

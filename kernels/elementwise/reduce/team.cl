@@ -21,15 +21,16 @@ typedef struct {
 } Summary;
 
 // The board holds a summary for each work-item of a group: all counts, and then each float of each state.
-#define BOARD_SIZE ((1 + SETS_PER_ITEM * STATE) * GROUP)
+// Where shelves leave it little room, a work-item's sets take turns on it, POSTED_SETS at a time.
+#define BOARD_SIZE ((1 + POSTED_SETS * STATE) * GROUP)
 #define ON_BOARD(set, i, group) ((1 + (set) * STATE + (i)) * (group))
 
 #define EACH_MERGED(set) EACH_SET(set) if (set < sets)
 
-INLINE void post(const Summary* own, int sets, local float* board, uint group) {
+INLINE void post(const Summary* own, int first, int sets, local float* board, uint group) {
     board += get_local_id(0);
     *board = own->count;
-    EACH_MERGED(set) EACH_STATE(i) board[ON_BOARD(set, i, group)] = own->states[set][i];
+    EACH_MERGED(set) EACH_STATE(i) board[ON_BOARD(set, i, group)] = own->states[first + set][i];
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
@@ -64,7 +65,7 @@ INLINE void merge_team(Summary* own, int sets, uint team, uint step, local float
         } else
 #endif
         {
-            post(own, sets, board, group);
+            post(own, 0, sets, board, group);
             local const float* partner = board + (item ^ distance);
             other_count = *partner;
             EACH_MERGED(set) EACH_STATE(i) others[set][i] = partner[ON_BOARD(set, i, group)];

@@ -3,7 +3,7 @@
 use super::teams::Teams;
 use super::{WORD_BYTES, Walk};
 use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES};
-use crate::runtime::{CACHE_PER_UNIT, SECTOR_BYTES, UNIT_REGISTERS};
+use crate::runtime::{CACHE_LINE_BYTES, CACHE_PER_UNIT, SECTOR_BYTES, UNIT_REGISTERS};
 
 /// What a kernel needs to keep a GPU's memory busy.
 struct Appetite {
@@ -15,46 +15,86 @@ struct Appetite {
     shortest_wave: f64,
 }
 
-const WITH_ONE_PASS: Appetite = Appetite { in_flight: 25.0e3, most_shares: 1.8, shortest_wave: 0.71 };
+const WITH_ONE_PASS: Appetite = Appetite { in_flight: 23.0e3, most_shares: 1.2, shortest_wave: 0.69 };
 
 /// Stores help the loads.
-const WITH_TWO_PASSES: Appetite = Appetite { in_flight: 14.0e3, most_shares: 1.6, shortest_wave: 0.46 };
+const WITH_TWO_PASSES: Appetite = Appetite { in_flight: 15.0e3, most_shares: 1.26, shortest_wave: 0.12 };
 
 /// One work-group merges all that the parts of a set hand in.
-const SECONDS_PER_PARTIAL: f64 = 0.21e-9;
+const SECONDS_PER_PARTIAL: f64 = 0.16e-9;
 
 /// Folded columns hand in their states one by one, which gets dear for each beyond this many.
 const MANY_COLUMNS: u64 = 400_000;
-const SECONDS_PER_COLUMN: f64 = 0.035e-9;
-
-/// Parts that wait keep in step, so nothing hides the first and the last of their waits: in rows, and in columns.
-const MEETING_SECONDS: [f64; 2] = [3.4e-6, 0.24e-6];
+const SECONDS_PER_COLUMN: f64 = 0.033e-9;
 
 /// The last part to arrive merges the others' summaries: what that takes at least, and more for each of a work-item's loads.
-const LAST_MERGE_SECONDS: [f64; 2] = [0.28e-6, 0.2e-6];
+const LAST_MERGE_SECONDS: [f64; 2] = [0.49e-6, 0.12e-6];
 
 impl Walk<'_> {
     pub(super) fn streaming_seconds(&self, teams: Teams) -> f64 {
-        let (device, bytes, visit_bytes) = (self.device, self.operation.bytes(), self.visit_bytes());
         if self.is_staged {
-            return (0.99 + 0.26 / visit_bytes + 0.014 * f64::from(teams.team.ilog2())) * bytes / device.bandwidth();
+            let slowness = 0.99 + 0.26 / self.visit_bytes() + 0.014 * f64::from(teams.team.ilog2());
+            return slowness * self.operation.bytes() / self.device.bandwidth();
         }
-        let input_bytes = (self.sets / self.sets_per_item() * self.visits) as f64 * visit_bytes;
-        let (run, depth) = (self.mean_run(teams), self.depth(teams) as f64);
-
-        // The second pass finds some of its inputs on the compute unit, and some in the cache at a fraction of the cost.
-        let in_passes = self.is_in_passes(teams);
-        let held = if in_passes { 0.0 } else { ((1 + teams.shelves) as f64 * depth / run).min(1.0) };
-        let reuse_distance = if in_passes { bytes } else { bytes / self.waves(teams) };
-        let cached = (device.compute_units as f64 * CACHE_PER_UNIT / reuse_distance).min(1.0);
-        let rereading = (1.0 - 0.8 * cached) * if in_passes { 1.07 } else { 1.0 };
-        let read_again = if self.reduction.applies { (1.0 - held) * rereading } else { 0.0 };
-        let seconds = (bytes + read_again * input_bytes) / device.bandwidth();
-        if device.is_cpu {
+        let seconds = self.memory_seconds(teams);
+        if self.device.is_cpu {
             return seconds;
         }
-        let overhead = self.item_overhead(teams) / run + self.scattering(teams) + self.visit_overhead(teams);
+        if self.waits(teams) {
+            return seconds * self.waiting_slowness(teams) + self.meeting_seconds(teams);
+        }
+        let per_item = self.item_overhead(teams) / self.mean_run(teams);
+        let overhead = per_item + self.scattering(teams) + self.visit_overhead(teams);
         seconds / self.busy_share(teams) * (1.0 + overhead) + self.merging_seconds(teams)
+    }
+
+    /// The second pass finds some of its inputs on the compute unit, and some in the cache at a fraction of the cost.
+    fn memory_seconds(&self, teams: Teams) -> f64 {
+        let (bytes, in_passes) = (self.operation.bytes(), self.is_in_passes(teams));
+        let input_bytes = (self.sets / self.sets_per_item() * self.visits) as f64 * self.visit_bytes();
+        let room = ((1 + teams.shelves) * self.depth(teams)) as f64;
+        let held = if in_passes { 0.0 } else { (room / self.mean_run(teams)).min(1.0) };
+        let reuse_distance = if in_passes { bytes } else { bytes / self.waves(teams) };
+        let cached = (self.cache_bytes() / reuse_distance).min(1.0);
+        let rereading = (1.0 - 0.72 * cached) * if in_passes { 1.13 } else { 1.0 };
+        let read_again = if self.reduction.applies { (1.0 - held) * rereading } else { 0.0 };
+        (bytes + read_again * input_bytes) / self.device.bandwidth()
+    }
+
+    /// How many times as long as memory alone the passes take, where parts wait for each other.
+    fn waiting_slowness(&self, teams: Teams) -> f64 {
+        // Neighbouring stretches are visited far apart in time, so what they share of a line or a sector moves twice.
+        let [lines, sectors] = [CACHE_LINE_BYTES, SECTOR_BYTES].map(|unit| f64::from(self.aligned_row_bytes() < unit));
+        let uncached = (0.49 * self.operation.bytes() / self.cache_bytes()).min(1.0);
+        let scattering = match self.in_columns {
+            true if self.blocks(teams) == 1 => 0.0,
+            true => 22.0 * uncached / self.stretch(teams) + 0.14 * lines + 0.21 * sectors,
+            false => (11.0 + 160.0 * sectors) / self.row_bytes() as f64,
+        };
+        // In step, nothing hides the arithmetic, which tells where an element has few bytes.
+        let arithmetic = 0.23 / ((self.reduction.inputs * self.operation.element_bytes()) as f64).powi(2);
+        (1.07 + scattering + arithmetic) / self.filled_share(teams).powf(0.36)
+    }
+
+    /// Each wave has one. Smaller work-groups merge sooner, and leave room on their compute unit for others that hide it.
+    fn meeting_seconds(&self, teams: Teams) -> f64 {
+        let merging = 0.22e-6 * self.sets_per_item() as f64 + 0.12e-6 * self.merging_loads(teams);
+        let meeting = 2.8e-6 + merging + 0.0065e-6 * teams.parts as f64;
+        self.waves(teams) * meeting * (teams.group as f64 / ITEMS_PER_UNIT as f64).powf(0.27)
+    }
+
+    /// Those of each work-item, where one work-group merges what all parts hand in.
+    fn merging_loads(&self, teams: Teams) -> f64 {
+        (teams.parts * self.sets_per_item()) as f64 / teams.team as f64
+    }
+
+    /// The share of the teams that have a set. The last work-group of a row may have few.
+    fn filled_share(&self, teams: Teams) -> f64 {
+        (self.sets / self.sets_per_item() * teams.team) as f64 / (self.blocks(teams) * teams.group) as f64
+    }
+
+    fn cache_bytes(&self) -> f64 {
+        self.device.compute_units as f64 * CACHE_PER_UNIT
     }
 
     fn visit_bytes(&self) -> f64 {
@@ -74,10 +114,13 @@ impl Walk<'_> {
     fn waves(&self, teams: Teams) -> f64 {
         let registers = match () {
             _ if self.reduction.applies || teams.group > 256 => UNIT_REGISTERS / ITEMS_PER_UNIT,
-            _ if self.is_in_passes(teams) && self.sets_per_item() < 8 => 32,
+            _ if self.is_in_passes(teams) && self.sets_per_item() < 8 && self.masked_row.is_none() => 32,
             _ => 48,
         };
         let resident = self.device.compute_units * (UNIT_REGISTERS / registers / teams.group);
+        if self.waits(teams) {
+            return self.blocks(teams).div_ceil(resident / teams.parts) as f64;
+        }
         ((self.blocks(teams) * teams.parts) as f64 / resident as f64).max(1.0)
     }
 
@@ -88,40 +131,29 @@ impl Walk<'_> {
         let items = (self.sets / self.sets_per_item() * teams.team * teams.parts) as f64;
         let in_flight = items / waves * self.mean_run(teams).min(self.depth(teams) as f64) * self.visit_bytes();
         let appetite = if self.reduction.applies { WITH_TWO_PASSES } else { WITH_ONE_PASS };
-        // The last work-group of a row may have few sets.
-        let filled = (items / (groups * teams.group as f64)).powf(0.45);
-        let evenness = filled * groups / units / (groups / units).ceil();
+        let evenness = self.filled_share(teams) * groups / units / (groups / units).ceil();
         let busy = (in_flight / (units * appetite.in_flight)).min(appetite.most_shares * evenness).min(1.0);
         busy * waves / waves.max(waves.ceil() - 1.0 + appetite.shortest_wave)
     }
 
     fn merging_seconds(&self, teams: Teams) -> f64 {
-        let columns = self.set_axis.map_or(0, |_| self.sets.saturating_sub(MANY_COLUMNS));
-        let collecting = SECONDS_PER_PARTIAL * self.partials(teams) as f64 + SECONDS_PER_COLUMN * columns as f64;
-        let loads = (teams.parts * self.sets_per_item()) as f64 / teams.team as f64;
-        match (teams.together, self.reduction.applies) {
-            (false, _) => collecting,
-            (true, true) => collecting + MEETING_SECONDS[usize::from(self.in_columns)],
-            (true, false) => LAST_MERGE_SECONDS[0] + LAST_MERGE_SECONDS[1] * loads,
+        if teams.together {
+            return LAST_MERGE_SECONDS[0] + LAST_MERGE_SECONDS[1] * self.merging_loads(teams);
         }
+        let columns = self.set_axis.map_or(0, |_| self.sets.saturating_sub(MANY_COLUMNS));
+        SECONDS_PER_PARTIAL * self.partials(teams) as f64 + SECONDS_PER_COLUMN * columns as f64
     }
 
     /// What a work-item spends once, in visits.
     fn item_overhead(&self, teams: Teams) -> f64 {
-        let starting = if self.masked_row.is_some() { 0.36 } else { 0.0 };
+        let starting = if self.masked_row.is_some() { 0.51 } else { 0.0 };
         // Memory idles while a team merges, unless other work-groups share its compute unit.
-        let merges = (self.sets_per_item() as f64).powf(1.3) * f64::from(teams.team.ilog2());
+        let merges = (self.sets_per_item() as f64).powf(0.96) * f64::from(teams.team.ilog2());
         let per_merge = if self.is_torn_batch(teams) { 0.0062 } else { 0.021 };
-        let merging = per_merge * self.reduction.state as f64 * merges * (teams.group as f64 / 256.0).powf(0.94);
+        let merging = per_merge * self.reduction.state as f64 * merges * (teams.group as f64 / 256.0).powf(1.1);
         // Each column's state is written and read once, and its constants are fetched one by one.
-        let folding = self.set_axis.map_or(0.0, |_| 0.093 + 0.69 / teams.team as f64);
-        // The parts of a set wait for each other's summaries. In columns, they merge those one set at a time.
-        let meeting = match (self.waits(teams), self.in_columns) {
-            (false, _) => merging,
-            (true, false) => merging + 0.066 * self.width as f64 + 0.032 * teams.parts as f64,
-            (true, true) => (0.27 + 0.14 * teams.group as f64 / 256.0) * self.width as f64,
-        };
-        starting + folding + meeting
+        let folding = self.set_axis.map_or(0.0, |_| 0.16 + 0.69 / teams.team as f64);
+        starting + folding + merging
     }
 
     /// Whether stretches of columns start anywhere, and so write parts of sectors.
@@ -159,19 +191,13 @@ impl Walk<'_> {
     fn scattering(&self, teams: Teams) -> f64 {
         let (stretch, run) = (self.stretch(teams), self.run(teams) as f64);
         let batches = run / self.depth(teams) as f64;
-        let lost_bytes = match (self.in_columns, self.waits(teams)) {
-            (false, _) => 3.1 + if batches > 1.0 { 13.0 } else { 0.0 },
-            (true, false) => 14.0,
-            // Neighbouring columns are read at different times, the more so in long parts.
-            (true, true) => 19.0 + 0.3 * batches + if self.tears() { 1.5 * teams.parts as f64 } else { 0.0 },
-        };
-        let row_bytes = (self.space.axes[0].length * self.operation.element_bytes()) as f64;
+        let lost_bytes = if self.in_columns { 16.0 } else { 3.1 + if batches > 1.0 { 15.0 } else { 0.0 } };
         let has_torn_rows = !self.in_columns && self.inner_rank > 1 && self.aligned_row_bytes() < SECTOR_BYTES;
         let tearing = match () {
-            _ if !self.reduction.applies => 0.00015 * run,
+            _ if !self.reduction.applies => 0.00014 * run,
             _ if self.is_torn_batch(teams) => self.torn_batch_overhead(teams, stretch),
-            _ if self.tears() => 9.3 / stretch + 0.00014 * run,
-            _ if has_torn_rows => (15.0 + 3.6 * batches.min(16.0)) / row_bytes,
+            _ if self.tears() => 11.0 / stretch + 0.00011 * run,
+            _ if has_torn_rows => (11.0 + 4.1 * batches.min(16.0)) / self.row_bytes() as f64,
             _ => 0.0,
         };
         lost_bytes / (stretch + 2.0) + tearing
@@ -183,7 +209,7 @@ impl Walk<'_> {
         let ends = self.masked_row.map_or(0.0, |vectors| self.width as f64 / vectors as f64);
         let narrowness = f64::from((VECTOR_BYTES / self.vector_bytes()).ilog2());
         if !self.reduction.applies {
-            return 0.26 * ends + 0.051 * narrowness;
+            return 0.19 * ends + 0.066 * narrowness;
         }
         if self.spread.is_some() {
             return 0.12 * (self.visits * self.operation.element_bytes()) as f64;
@@ -192,20 +218,17 @@ impl Walk<'_> {
             return 0.0;
         }
         let inputs = self.reduction.inputs as f64;
-        let raggedness = 0.15 * self.width as f64 * ends / inputs;
+        let raggedness = 0.12 * self.width as f64 * ends / inputs;
         // Narrow visits take more registers, which large groups lack. They take more instructions too, unless they are held.
         let doublings = (teams.group as f64 / 256.0).log2().max(0.0);
         let visiting = match self.only_batch(teams) {
             Some(runs) => {
-                (0.0036 + 0.00057 * doublings.powi(2)) * *runs.end() as f64 * inputs + 0.032 * narrowness * doublings
+                (0.0035 + 0.00061 * doublings.powi(2)) * *runs.end() as f64 * inputs + 0.031 * narrowness * doublings
             }
-            None => (0.23 / inputs + 0.077 * doublings) * narrowness,
+            None => (0.15 / inputs + 0.069 * doublings) * narrowness,
         };
         let has_batches = self.run(teams) > self.depth(teams);
-        let reloading = if has_batches { 0.017 + 0.015 * teams.shelves as f64 } else { 0.0 };
-        // Where columns wait, nothing hides the arithmetic of their passes, which tells where an element has few bytes.
-        let element_bytes = inputs * self.operation.element_bytes() as f64;
-        let exposed = if self.in_columns && self.waits(teams) { 0.51 / element_bytes.powi(2) } else { 0.0 };
-        raggedness + visiting + reloading + exposed
+        let reloading = if has_batches { 0.008 + 0.016 * teams.shelves as f64 } else { 0.0 };
+        raggedness + visiting + reloading
     }
 }

@@ -3,8 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 use itertools::Itertools;
 
-use super::Walk;
-use super::teams::{MOST_PARTS_TOGETHER, Teams};
+use super::teams::Teams;
+use super::{WORD_BYTES, Walk};
 use crate::elementwise::operation::Lanes;
 use crate::elementwise::{CPU_WIDTH, ITEMS_PER_UNIT, VECTOR_BYTES, registers_when_full};
 use crate::runtime::{Divisor, Launch, Location, Plan, Program};
@@ -12,11 +12,9 @@ use crate::runtime::{Divisor, Launch, Location, Plan, Program};
 /// A usual work-group would wait for memory many times over to merge more.
 const MANY_PARTIALS: u64 = 2048;
 
-/// How often a part looks whether the others have arrived. Each look takes about a microsecond.
-const PATIENCE: u64 = 256;
-
-/// Parts that meet start on a multiple of this many vectors, so that they share no cache line.
-const PART_ALIGNMENT: u64 = 32;
+/// How often a part looks whether the others have arrived, for each of them. That is about as long as it would take the
+/// last one to apply them all.
+const PATIENCE: u64 = 32;
 
 /// What stays in the caches of a CPU's core gains nothing from a prefetch.
 const CACHED_BYTES_PER_CORE: u64 = 4 << 20;
@@ -72,18 +70,25 @@ impl Walk<'_> {
             .flag("STAGED", self.is_staged)
             .define("STAGED_CHUNKS", if self.is_staged { self.staged_bytes() / VECTOR_BYTES } else { 0 })
             .flag("IN_ONE_BATCH", self.is_one_batch(teams))
+            .flag("SKIPS_BLENDING", self.is_short_of_instructions(teams))
             .define("LEAST_RUN", self.only_batch(teams).map_or(1, |runs| *runs.start()))
             .define("FIXED_TEAM_BITS", if self.is_one_batch(teams) { teams.team.ilog2() } else { 0 })
             .within_registers(most_registers)
             .flag("IN_PARTS", self.is_in_parts(teams))
             .flag("TOGETHER", teams.together)
-            .define("MOST_PARTS", MOST_PARTS_TOGETHER)
+            .define("PARTIAL_FLOATS", self.partial_floats())
             .define("PATIENCE", PATIENCE)
             .define("INNER_RANK", self.inner_rank)
             .define("DEPTH", self.depth(teams))
             .define("SHELVES", teams.shelves)
+            .define("POSTED_SETS", self.posted_sets(teams))
             .define("GROUP", teams.group)
             .define("MERGE_GROUP", self.merge_group(teams))
+    }
+
+    /// So it is with narrow visits, and with full vectors of half words where parts that wait keep in step.
+    fn is_short_of_instructions(&self, teams: Teams) -> bool {
+        self.is_one_batch(teams) || self.waits(teams) && self.width * WORD_BYTES > VECTOR_BYTES
     }
 
     /// Whether a CPU prefetches the next work-item's columns. Rows of a few vectors are one stream to it anyway.
@@ -98,6 +103,10 @@ impl Walk<'_> {
 
     fn columns_per_set(&self) -> u64 {
         self.set_axis.map_or(1, |axis| self.sets / self.space.axes[axis].length)
+    }
+
+    fn partial_floats(&self) -> u64 {
+        (1 + self.reduction.state).next_power_of_two()
     }
 
     /// What is handed in for each set.
@@ -122,13 +131,9 @@ impl Walk<'_> {
     fn division(&self, teams: Teams, parts: u64) -> Division {
         let batch = self.depth(teams) * teams.team;
         let part = self.visits.div_ceil(parts);
-        let aligned_part = part.next_multiple_of(PART_ALIGNMENT);
-        let [part_step, part_span, batch_step] = match () {
-            _ if self.device.is_cpu => [part, part, batch],
-            _ if self.waits(teams) => [aligned_part, aligned_part, batch],
-            // Parts take batches in turn, so that all of them move through memory in order.
-            _ => [batch, self.visits, parts * batch],
-        };
+        // On a GPU, parts take batches in turn, so that all of them move through memory in order.
+        let [part_step, part_span, batch_step] =
+            if self.device.is_cpu { [part, part, batch] } else { [batch, self.visits, parts * batch] };
         Division {
             sets: self.sets / self.columns_per_set(),
             columns: self.sets,
@@ -179,11 +184,12 @@ impl Walk<'_> {
             _ => "",
         };
         let mut plan = Plan::new(format!("group{group}-team{team}-parts{parts}{suffix}"));
-        let partial_bytes = |sets: u64| 4 * sets * (1 + self.reduction.state) * parts;
+        let partial_bytes = |sets: u64| 4 * sets * self.partial_floats() * parts;
         if together {
             let partials = plan.reserve(partial_bytes(blocks * group / team * self.sets_per_item()));
+            let links = plan.reserve(4 * blocks * parts);
             let launch = launch("reduce_together", blocks * parts, group, parts);
-            plan.launches.push(self.ordered(launch.buffer(partials).buffer(Location::COUNTERS)));
+            plan.launches.push(self.ordered(launch.buffer(partials).buffer(links).buffer(Location::COUNTERS)));
         } else if !self.is_in_parts(teams) {
             let kernel = if self.is_staged { "reduce_staged" } else { "reduce_whole" };
             plan.launches.push(self.ordered(launch(kernel, blocks, group, 1)));

@@ -3,6 +3,7 @@
 mod cost;
 mod launch;
 mod teams;
+mod together;
 
 use itertools::Itertools;
 
@@ -248,8 +249,7 @@ impl<'a> Walk<'a> {
 
     /// The same work with a lane in each piece of the sets, for short columns that fill no vectors, such as 3 classes.
     fn spread(&self) -> Option<Self> {
-        let row_bytes = self.space.axes[0].length * self.operation.element_bytes();
-        let axis = usize::from(self.inner_rank > 1 && row_bytes < SPREAD_WIDTH * SHORTEST_PIECE_BYTES);
+        let axis = usize::from(self.inner_rank > 1 && self.row_bytes() < SPREAD_WIDTH * SHORTEST_PIECE_BYTES);
         let (cut, width) = (&self.space.axes[axis], SPREAD_WIDTH);
         let has_use = self.in_columns && self.width == 1 && self.reduction.applies && cut.length >= width * width;
         let is_short = self.visits * self.reduction.inputs * self.vector_bytes() <= SHORT_COLUMN_BYTES;
@@ -288,6 +288,10 @@ impl<'a> Walk<'a> {
     /// The largest power of two that divides the size of this many elements, up to any that matters.
     fn aligned_bytes(&self, elements: u64) -> u64 {
         self.operation.element_bytes() << (elements | STRETCH_BYTES).trailing_zeros()
+    }
+
+    fn row_bytes(&self) -> u64 {
+        self.space.axes[0].length * self.operation.element_bytes()
     }
 
     fn aligned_row_bytes(&self) -> u64 {

@@ -2,14 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use itertools::{Itertools, iproduct};
+use itertools::Itertools;
 
 use super::{STRETCH_BYTES, WORD_BYTES, Walk};
 use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES, largest_group};
-use crate::runtime::{COUNTERS, SECTOR_BYTES};
+use crate::runtime::SECTOR_BYTES;
 
 /// The most that a work-item adds up one after another. Rounding errors grow with it.
-const LONGEST_RUN: u64 = 256;
+pub const LONGEST_RUN: u64 = 256;
 
 /// Bytes of registers in which a work-item's loads may wait.
 const BATCH_BYTES: u64 = 64;
@@ -30,10 +30,7 @@ const STAGED_BYTES: [u64; 2] = [64, 96];
 const SIDE_BY_SIDE_BYTES: [u64; 4] = [32, 64, 128, 256];
 
 /// More would take the first-level cache that loads in flight need.
-const SHELVES: u64 = 2;
-
-/// Each takes a bit of a counter, beside two counts of five bits.
-pub const MOST_PARTS_TOGETHER: u64 = 32 - 2 * 5;
+pub const SHELVES: u64 = 2;
 
 /// How work-items share the sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,7 +49,7 @@ pub struct Teams {
 
 impl Teams {
     /// Each team takes a whole set.
-    fn whole(group: u64, team: u64) -> Self {
+    pub fn whole(group: u64, team: u64) -> Self {
         Self { group, team, parts: 1, shelves: 0, together: false, overlap: 0 }
     }
 }
@@ -68,17 +65,12 @@ impl Walk<'_> {
         }
     }
 
-    /// Whether the parts of a set hold on to it until all have met.
-    pub(super) fn waits(&self, teams: Teams) -> bool {
-        teams.together && self.reduction.applies
-    }
-
     pub(super) fn is_in_parts(&self, teams: Teams) -> bool {
         teams.parts > 1 || self.set_axis.is_some()
     }
 
     /// The most visits whose loads are issued together.
-    fn deepest(&self) -> u64 {
+    pub(super) fn deepest(&self) -> u64 {
         if self.device.is_cpu {
             1
         } else {
@@ -174,11 +166,7 @@ impl Walk<'_> {
         let shelving = choices.iter().filter(|&&teams| self.can_shelve(teams));
         choices.extend(Vec::from_iter(shelving.map(|&teams| Teams { shelves: SHELVES, ..teams })));
         choices.extend(Vec::from_iter(choices.iter().filter_map(|&teams| self.overlapping(teams))));
-        if self.can_meet() {
-            let groups = if self.in_columns || !self.reduction.applies { [256, 512, 1024] } else { [128, 256, 512] };
-            let shapes = iproduct!(groups, SIDE_BY_SIDE_BYTES.map(teams_over)).unique();
-            choices.extend(shapes.flat_map(|(group, teams)| self.teams_together(Teams::whole(group, group / teams))));
-        }
+        choices.extend(self.all_teams_together(SIDE_BY_SIDE_BYTES.map(teams_over)));
         choices
     }
 
@@ -196,39 +184,8 @@ impl Walk<'_> {
         (has_use && is_long && teams.group / teams.team >= 4 * overlap).then_some(Teams { overlap, ..teams })
     }
 
-    fn can_meet(&self) -> bool {
-        // In columns, two inputs leave registers for only half a vector each.
-        let is_wide = self.vector_bytes() >= VECTOR_BYTES / if self.in_columns { 2 } else { 1 };
-        self.device.nvidia == Some((9, 0)) && self.set_axis.is_none() && is_wide
-    }
-
-    fn teams_together(&self, whole: Teams) -> Vec<Teams> {
-        let blocks = self.blocks(whole);
-        // Each of a group's sets needs a work-item to merge it.
-        if blocks > COUNTERS || whole.team < self.sets_per_item() {
-            return Vec::new();
-        }
-        let filling = self.device.compute_units * (ITEMS_PER_UNIT / whole.group) / blocks;
-        let all = match self.reduction.applies {
-            true => self.waiting_teams(whole, filling),
-            false => vec![self.in_parts(whole, filling)],
-        };
-        all.into_iter().filter(|teams| teams.parts > 1).map(|teams| Teams { together: true, ..teams }).collect()
-    }
-
-    /// In as many parts as keep a set on the chip, or as there can be. Columns are few, so they may also fill the device.
-    fn waiting_teams(&self, whole: Teams, filling: u64) -> Vec<Teams> {
-        let held = self.deepest() * (1 + SHELVES);
-        let holding = self.visits.div_ceil(whole.team * held);
-        let counts = [holding, if self.in_columns { holding.max(filling) } else { holding }];
-        let counts = counts.map(|parts| parts.min(MOST_PARTS_TOGETHER).min(self.device.compute_units));
-        let all = counts.into_iter().dedup().map(|parts| Teams { parts, shelves: SHELVES, ..whole });
-        // Long parts end far apart, and keep each other waiting.
-        all.filter(|&teams| (2..=4 * held).contains(&self.run(teams))).collect()
-    }
-
     /// In about `wanted` parts, each of at least a batch and at most the longest run.
-    fn in_parts(&self, whole: Teams, wanted: u64) -> Teams {
+    pub(super) fn in_parts(&self, whole: Teams, wanted: u64) -> Teams {
         let parts = wanted.min(self.visits / (whole.team * self.deepest()));
         Teams { parts: parts.max(self.visits.div_ceil(whole.team * LONGEST_RUN)), ..whole }
     }

@@ -1,14 +1,17 @@
 use MIOpen::activation::Function;
 use MIOpen::batch_norm::{BatchNorm, Mode, Pass};
-use MIOpen::runtime::{Capabilities, Launch};
+use MIOpen::runtime::{Capabilities, Launch, Plan};
 use MIOpen::solver::{Request, candidates};
 use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::verify::{Data, Trial};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::{any_lengths, any_pick, check, check_in_place, check_together, floats, gpu, plain_gpu};
+use super::{
+    any_lengths, any_pick, check, check_in_place, check_plan_together, check_together, floats, gpu, plan_together,
+};
 use crate::common::*;
+use crate::devices::h100;
 
 fn scalars([alpha, beta]: [f64; 2]) -> [f64; 9] {
     [alpha, beta, 1.0 / 1024.0, 0.25, 2.0 * alpha, -beta, 0.625, 1.5, 2.25]
@@ -113,6 +116,32 @@ fn the_parts_of_long_columns_meet() {
             check_together(&trial, [BatchNorm::X, BatchNorm::OUTPUT]);
         }
     }
+}
+
+fn check_training_together(lengths: [u64; 4], hopper: &Capabilities, suffix: &str) -> Option<Plan> {
+    let (x, pass) =
+        (Layout::ChannelsLast.tensor(DataType::F32, &lengths), Pass::Training { running: true, saved: true });
+    let problem = BatchNorm::new(pass, Mode::Spatial, &x, &x, &Mode::Spatial.parameters(&x).unwrap()).unwrap();
+    let chosen = plan_together(&problem, hopper, suffix);
+    let plan = chosen.as_ref().map(|it| it.plan.clone());
+    check_plan_together(
+        &Trial::new(problem, &scalars([1.0, 0.0]), Data::Uniform, 4),
+        chosen,
+        [BatchNorm::X, BatchNorm::OUTPUT],
+    );
+    plan
+}
+
+#[test]
+fn a_set_has_a_part_on_every_compute_unit() {
+    check_training_together([5, 8, 63, 65], &h100(), "parts132");
+}
+
+#[test]
+fn parts_that_overflow_the_chip_take_a_third_shelf() {
+    let small = Capabilities { compute_units: 2, ..h100() };
+    let Some(plan) = check_training_together([3, 32, 41, 43], &small, "parts2") else { return };
+    assert!(plan.launches[0].program.source(&small).contains("#define SHELVES 3\n"));
 }
 
 #[test]

@@ -14,12 +14,8 @@ use MIOpen::tensor::{DataType, Tensor};
 use MIOpen::verify::{Reference, Trial};
 use proptest::prelude::*;
 
-use crate::common::{STREAM, check_plan, queue, quick_to_compile};
+use crate::common::{STREAM, check_plan, plain_gpu, queue, quick_to_compile};
 use crate::devices::h100;
-
-fn plain_gpu() -> Capabilities {
-    Capabilities { is_cpu: false, nvidia: None, compute_units: 2, max_work_group: 64, ..queue().capabilities().clone() }
-}
 
 /// The device itself, unless it is a CPU.
 fn gpu() -> Capabilities {
@@ -39,16 +35,22 @@ fn check<P: Reference>(trial: &Trial<P>, pick: usize) {
 }
 
 /// A plan whose parts meet within one launch, on Hopper or on a CPU that stands in for it.
-fn plan_together<P: Problem>(problem: &P) -> Option<Candidate<P>> {
+fn plan_together<P: Problem>(problem: &P, hopper: &Capabilities, suffix: &str) -> Option<Candidate<P>> {
     let own = queue().capabilities();
-    let plans = candidates(problem, &h100(), &Request::default()).unwrap();
-    let together = plans.into_iter().filter(|it| it.plan.variant.ends_with("together"));
-    let smallest = together.min_by_key(|it| it.plan.launches[0].group_size).unwrap();
+    let plans = candidates(problem, hopper, &Request::default()).unwrap();
+    let together = plans.into_iter().filter(|it| it.plan.variant.ends_with(&format!("{suffix}-together")));
+    let mut smallest = together.min_by_key(|it| it.plan.launches[0].group_size).unwrap();
+    // Only NVIDIA's compiler takes such a limit.
+    smallest.plan.launches[0].program.most_registers.take_if(|_| own.is_cpu);
     (own.is_cpu || own.nvidia == Some((9, 0))).then_some(smallest)
 }
 
 fn check_together<P: Reference>(trial: &Trial<P>, shared: [usize; 2]) {
-    let Some(patient) = plan_together(&trial.problem) else { return };
+    check_plan_together(trial, plan_together(&trial.problem, &h100(), ""), shared);
+}
+
+fn check_plan_together<P: Reference>(trial: &Trial<P>, patient: Option<Candidate<P>>, shared: [usize; 2]) {
+    let Some(patient) = patient else { return };
     check_plan(trial, &patient);
     // Here most parts leave their second pass to the last.
     let mut hasty = patient.plan.clone();

@@ -153,7 +153,7 @@ fn combine_sums_over_rows() {
 fn the_last_part_of_a_sum_merges_all() {
     for (layout, lengths) in [(Layout::ChannelsLast, [4, 72, 30, 31]), (Layout::ChannelsFirst, [9, 3, 64, 68])] {
         let problem = Sum::new(&layout.tensor(DataType::F32, &lengths), &floats(&[1, lengths[1], 1, 1])).unwrap();
-        let Some(plan) = plan_together(&problem) else { return };
+        let Some(plan) = plan_together(&problem, &crate::devices::h100(), "") else { return };
         // The second run needs the counters back at zero.
         for blend in [[1.0, 0.0], [1.5, -0.25]] {
             check_plan(&Trial::new(problem.clone(), &blend, Data::Uniform, 3), &plan);

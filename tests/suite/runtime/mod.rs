@@ -3,5 +3,6 @@
 mod buffers;
 mod fixtures;
 mod large;
+mod order;
 mod programs;
 mod queues;
