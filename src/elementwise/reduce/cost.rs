@@ -15,20 +15,20 @@ struct Appetite {
     shortest_wave: f64,
 }
 
-const WITH_ONE_PASS: Appetite = Appetite { in_flight: 23.0e3, most_shares: 1.2, shortest_wave: 0.69 };
+const WITH_ONE_PASS: Appetite = Appetite { in_flight: 22.0e3, most_shares: 1.2, shortest_wave: 0.5 };
 
 /// Stores help the loads.
-const WITH_TWO_PASSES: Appetite = Appetite { in_flight: 15.0e3, most_shares: 1.26, shortest_wave: 0.12 };
+const WITH_TWO_PASSES: Appetite = Appetite { in_flight: 15.0e3, most_shares: 1.5, shortest_wave: 0.12 };
 
 /// One work-group merges all that the parts of a set hand in.
-const SECONDS_PER_PARTIAL: f64 = 0.16e-9;
+const SECONDS_PER_PARTIAL: f64 = 0.25e-9;
 
 /// Folded columns hand in their states one by one, which gets dear for each beyond this many.
 const MANY_COLUMNS: u64 = 400_000;
 const SECONDS_PER_COLUMN: f64 = 0.033e-9;
 
 /// The last part to arrive merges the others' summaries: what that takes at least, and more for each of a work-item's loads.
-const LAST_MERGE_SECONDS: [f64; 2] = [0.49e-6, 0.12e-6];
+const LAST_MERGE_SECONDS: [f64; 2] = [0.45e-6, 0.12e-6];
 
 impl Walk<'_> {
     pub(super) fn streaming_seconds(&self, teams: Teams) -> f64 {
@@ -56,7 +56,7 @@ impl Walk<'_> {
         let held = if in_passes { 0.0 } else { (room / self.mean_run(teams)).min(1.0) };
         let reuse_distance = if in_passes { bytes } else { bytes / self.waves(teams) };
         let cached = (self.cache_bytes() / reuse_distance).min(1.0);
-        let rereading = (1.0 - 0.72 * cached) * if in_passes { 1.13 } else { 1.0 };
+        let rereading = (1.0 - 0.67 * cached) * if in_passes { 1.07 } else { 1.0 };
         let read_again = if self.reduction.applies { (1.0 - held) * rereading } else { 0.0 };
         (bytes + read_again * input_bytes) / self.device.bandwidth()
     }
@@ -65,22 +65,22 @@ impl Walk<'_> {
     fn waiting_slowness(&self, teams: Teams) -> f64 {
         // Neighbouring stretches are visited far apart in time, so what they share of a line or a sector moves twice.
         let [lines, sectors] = [CACHE_LINE_BYTES, SECTOR_BYTES].map(|unit| f64::from(self.aligned_row_bytes() < unit));
-        let uncached = (0.49 * self.operation.bytes() / self.cache_bytes()).min(1.0);
+        let uncached = (0.7 * self.operation.bytes() / self.cache_bytes()).min(1.0);
         let scattering = match self.in_columns {
             true if self.blocks(teams) == 1 => 0.0,
-            true => 22.0 * uncached / self.stretch(teams) + 0.14 * lines + 0.21 * sectors,
+            true => 24.0 * uncached / self.stretch(teams) + 0.12 * lines + 0.21 * sectors,
             false => (11.0 + 160.0 * sectors) / self.row_bytes() as f64,
         };
         // In step, nothing hides the arithmetic, which tells where an element has few bytes.
-        let arithmetic = 0.23 / ((self.reduction.inputs * self.operation.element_bytes()) as f64).powi(2);
-        (1.07 + scattering + arithmetic) / self.filled_share(teams).powf(0.36)
+        let arithmetic = 0.3 / ((self.reduction.inputs * self.operation.element_bytes()) as f64).powi(2);
+        (1.05 + scattering + arithmetic) / self.filled_share(teams).powf(0.37)
     }
 
     /// Each wave has one. Smaller work-groups merge sooner, and leave room on their compute unit for others that hide it.
     fn meeting_seconds(&self, teams: Teams) -> f64 {
-        let merging = 0.22e-6 * self.sets_per_item() as f64 + 0.12e-6 * self.merging_loads(teams);
-        let meeting = 2.8e-6 + merging + 0.0065e-6 * teams.parts as f64;
-        self.waves(teams) * meeting * (teams.group as f64 / ITEMS_PER_UNIT as f64).powf(0.27)
+        let merging = 0.2e-6 * self.sets_per_item() as f64 + 0.16e-6 * self.merging_loads(teams);
+        let meeting = 2.8e-6 + merging + 0.0069e-6 * teams.parts as f64;
+        self.waves(teams) * meeting * (teams.group as f64 / ITEMS_PER_UNIT as f64).powf(0.45)
     }
 
     /// Those of each work-item, where one work-group merges what all parts hand in.
@@ -146,13 +146,13 @@ impl Walk<'_> {
 
     /// What a work-item spends once, in visits.
     fn item_overhead(&self, teams: Teams) -> f64 {
-        let starting = if self.masked_row.is_some() { 0.51 } else { 0.0 };
+        let starting = if self.masked_row.is_some() { 0.63 } else { 0.0 };
         // Memory idles while a team merges, unless other work-groups share its compute unit.
-        let merges = (self.sets_per_item() as f64).powf(0.96) * f64::from(teams.team.ilog2());
+        let merges = (self.sets_per_item() as f64).powf(1.13) * f64::from(teams.team.ilog2());
         let per_merge = if self.is_torn_batch(teams) { 0.0062 } else { 0.021 };
-        let merging = per_merge * self.reduction.state as f64 * merges * (teams.group as f64 / 256.0).powf(1.1);
+        let merging = per_merge * self.reduction.state as f64 * merges * teams.group as f64 / 256.0;
         // Each column's state is written and read once, and its constants are fetched one by one.
-        let folding = self.set_axis.map_or(0.0, |_| 0.16 + 0.69 / teams.team as f64);
+        let folding = self.set_axis.map_or(0.0, |_| 0.16 + 0.71 / teams.team as f64);
         starting + folding + merging
     }
 
@@ -191,13 +191,13 @@ impl Walk<'_> {
     fn scattering(&self, teams: Teams) -> f64 {
         let (stretch, run) = (self.stretch(teams), self.run(teams) as f64);
         let batches = run / self.depth(teams) as f64;
-        let lost_bytes = if self.in_columns { 16.0 } else { 3.1 + if batches > 1.0 { 15.0 } else { 0.0 } };
+        let lost_bytes = if self.in_columns { 16.0 } else { 2.1 + if batches > 1.0 { 15.0 } else { 0.0 } };
         let has_torn_rows = !self.in_columns && self.inner_rank > 1 && self.aligned_row_bytes() < SECTOR_BYTES;
         let tearing = match () {
-            _ if !self.reduction.applies => 0.00014 * run,
+            _ if !self.reduction.applies => 0.00016 * run,
             _ if self.is_torn_batch(teams) => self.torn_batch_overhead(teams, stretch),
             _ if self.tears() => 11.0 / stretch + 0.00011 * run,
-            _ if has_torn_rows => (11.0 + 4.1 * batches.min(16.0)) / self.row_bytes() as f64,
+            _ if has_torn_rows => (11.0 + 4.0 * batches.min(16.0)) / self.row_bytes() as f64,
             _ => 0.0,
         };
         lost_bytes / (stretch + 2.0) + tearing
@@ -209,7 +209,7 @@ impl Walk<'_> {
         let ends = self.masked_row.map_or(0.0, |vectors| self.width as f64 / vectors as f64);
         let narrowness = f64::from((VECTOR_BYTES / self.vector_bytes()).ilog2());
         if !self.reduction.applies {
-            return 0.19 * ends + 0.066 * narrowness;
+            return 0.16 * ends + 0.061 * narrowness;
         }
         if self.spread.is_some() {
             return 0.12 * (self.visits * self.operation.element_bytes()) as f64;
@@ -223,12 +223,12 @@ impl Walk<'_> {
         let doublings = (teams.group as f64 / 256.0).log2().max(0.0);
         let visiting = match self.only_batch(teams) {
             Some(runs) => {
-                (0.0035 + 0.00061 * doublings.powi(2)) * *runs.end() as f64 * inputs + 0.031 * narrowness * doublings
+                (0.0037 + 0.00061 * doublings.powi(2)) * *runs.end() as f64 * inputs + 0.031 * narrowness * doublings
             }
-            None => (0.15 / inputs + 0.069 * doublings) * narrowness,
+            None => (0.16 / inputs + 0.082 * doublings) * narrowness,
         };
         let has_batches = self.run(teams) > self.depth(teams);
-        let reloading = if has_batches { 0.008 + 0.016 * teams.shelves as f64 } else { 0.0 };
+        let reloading = if has_batches { 0.0075 + 0.013 * teams.shelves as f64 } else { 0.0 };
         raggedness + visiting + reloading
     }
 }

@@ -11,7 +11,7 @@ use crate::runtime::{CACHE_LINE_BYTES, COUNTERS, equal_piece};
 const POSTED_SETS: [u64; 2] = [4, 2];
 
 /// Few of such a row's cache lines hold its ends.
-const LONG_ROW_BYTES: u64 = 16 * CACHE_LINE_BYTES;
+const LONG_ROW_BYTES: u64 = 32 * CACHE_LINE_BYTES;
 
 impl Walk<'_> {
     /// For work-groups that have one of these numbers of teams.
