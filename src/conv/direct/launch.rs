@@ -162,5 +162,7 @@ fn sweeping(seating: &Seating, program: Program, kernel: &'static str, buffers: 
     };
     let items = group_size(patch.device);
     let launch = Launch::new(program.define("ITEMS", items), kernel, seating.groups(), items);
-    buffers.into_iter().fold(launch, Launch::buffer).value(sweep).reversible(patch.device)
+    let launch = buffers.into_iter().fold(launch, Launch::buffer).value(sweep);
+    // A gradient's groups mostly run at once, and gained nothing in reverse.
+    if patch.is_gradient() { launch.irreversible() } else { launch.reversible(patch.device) }
 }
