@@ -31,7 +31,12 @@ _FEEDS = {
 def our_seconds(device: Device, job: LayerJob, feed: str) -> float:
     xs, others = zip(*(device.inputs(job) for _ in range(2 * _CALLS)), strict=True)
     prepared = [PreparedLayer(device, job, [xs[x], others[other], xs[y]]) for x, other, y in _FEEDS[feed]]
-    return device.seconds(lambda: [each.call() for each in prepared]) / _CALLS
+
+    def calls() -> None:
+        for each in prepared:
+            each.call()
+
+    return device.seconds(calls) / _CALLS
 
 
 def their_seconds(where: str, job: LayerJob, feed: str) -> float:
