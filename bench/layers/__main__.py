@@ -8,16 +8,15 @@ import contextlib
 import itertools
 import sys
 from collections import Counter
-from fnmatch import fnmatch
 from math import nan
 from statistics import geometric_mean
 
 from .. import data, pytorch, report, runner
 from ..device import Device
-from ..jobs import LAYOUTS, Job
+from ..jobs import Job
 from ..results import Result
 from . import pytorch as layers
-from .cases import SUITE, TYPES, LayerJob
+from .cases import SUITE, LayerJob, parse_selection
 from .ours import PreparedLayer, prepare
 from .resnet50 import training_step
 
@@ -88,13 +87,7 @@ def main() -> bool:
     """Whether every result was right."""
     parser = argparse.ArgumentParser("python3 -m bench.layers", description=__doc__)
     parser.add_argument("--resnet50", action="store_true", help="time a training step at batch 64, in f32")
-    parser.add_argument("--types", nargs="+", choices=TYPES, default=TYPES)
-    parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=LAYOUTS)
-    parser.add_argument("--cases", nargs="+", metavar="GLOB", default=["*"])
-    options = parser.parse_args()
-    cases = [case for case in SUITE if any(fnmatch(case.name, pattern) for pattern in options.cases)]
-    if not cases:
-        parser.error(f"no case matches; there are {', '.join(case.name for case in SUITE)}")
+    options, cases = parse_selection(parser, SUITE)
     bench = Bench()
     on_cpu = bench.device.is_cpu
     if options.resnet50:

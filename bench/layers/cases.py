@@ -1,11 +1,13 @@
 """The layers that are timed."""
 
+import argparse
 from dataclasses import dataclass, replace
+from fnmatch import fnmatch
 from math import prod
 
-from ..jobs import TYPE_BYTES, Job, Operand, Shape
+from ..jobs import LAYOUTS, TYPE_BYTES, Job, Operand, Shape
 
-TYPES = "f32", "f16", "bf16"
+_TYPES = "f32", "f16", "bf16"
 EPSILON = 1e-5
 # Size, alpha, beta and k, as in AlexNet but with an alpha large enough to show in the result.
 LRN = 5, 0.5, 0.75, 2.0
@@ -77,3 +79,15 @@ SUITE = [
     Layer("softmax", (16, 21, 512, 512)),
     Layer("lrn", (128, 96, 55, 55)),
 ]
+
+
+def parse_selection(parser: argparse.ArgumentParser, offered: list[Layer]) -> tuple[argparse.Namespace, list[Layer]]:
+    """Parses the command line, with the options that narrow a run. Also gives the cases that those leave."""
+    parser.add_argument("--types", nargs="+", choices=_TYPES, default=_TYPES)
+    parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=LAYOUTS)
+    parser.add_argument("--cases", nargs="+", metavar="GLOB", default=["*"])
+    options = parser.parse_args()
+    cases = [case for case in offered if any(fnmatch(case.name, pattern) for pattern in options.cases)]
+    if not cases:
+        parser.error(f"no case matches; there are {', '.join(case.name for case in offered)}")
+    return options, cases

@@ -8,14 +8,12 @@ cold:     no call has a tensor in common with the one before it
 import argparse
 import itertools
 from collections.abc import Callable
-from fnmatch import fnmatch
 from typing import Any
 
 from .. import pytorch
 from ..device import Device
-from ..jobs import LAYOUTS
 from . import pytorch as layers
-from .cases import SUITE, TYPES, LayerJob
+from .cases import SUITE, LayerJob, parse_selection
 from .ours import PreparedLayer
 
 _CALLS = 4
@@ -59,14 +57,10 @@ def their_seconds(where: str, job: LayerJob, feed: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser("python3 -m bench.layers.feeds", description=__doc__)
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.add_argument("--types", nargs="+", choices=TYPES, default=TYPES)
-    parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=LAYOUTS)
-    parser.add_argument("--cases", nargs="+", metavar="GLOB", default=["*"])
-    options, device = parser.parse_args(), Device()
-    where = "cpu" if device.is_cpu else "cuda"
     # A transform's output has the wrong layout for the next one.
-    chainable = (case for case in SUITE if case.operation != "transform")
-    cases = [case for case in chainable if any(fnmatch(case.name, pattern) for pattern in options.cases)]
+    options, cases = parse_selection(parser, [case for case in SUITE if case.operation != "transform"])
+    device = Device()
+    where = "cpu" if device.is_cpu else "cuda"
     print(f"{device.name}, driver {device.driver}: our time, and our speed-up over PyTorch")
     for kind, layout, case in itertools.product(options.types, options.layouts, cases):
         job = LayerJob("feeds", case.for_cpu() if device.is_cpu else case, kind, layout, "forward")
