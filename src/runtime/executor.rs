@@ -161,7 +161,7 @@ impl Queue {
         let mut events = SmallVec::<Event, 4>::new();
         let mut is_reversed = !call.isolated && self.was_reversed.load(Relaxed);
         for (index, step) in executable.steps.iter().enumerate().filter(|(_, step)| step.runs_in(call)) {
-            is_reversed = step.is_reversible() && !is_reversed;
+            is_reversed = step.is_reversible && !is_reversed;
             self.was_reversed.store(is_reversed, Relaxed);
             step.bind(call, workspace, counters, is_reversed)?;
             // An event costs the driver time, so none is made unless something needs it.

@@ -23,6 +23,7 @@ pub(super) struct Step {
     pub kernel: Object,
     pub global: [usize; 3],
     pub local: [usize; 3],
+    pub is_reversible: bool,
     condition: Scalar,
     late: Vec<Late>,
 }
@@ -36,6 +37,7 @@ impl Step {
             kernel: unsafe { Object::adopt(created, kernel::release_kernel) },
             global: [0, 1, 2].map(|axis| (launch.groups[axis] * launch.group_size[axis]) as usize),
             local: launch.group_size.map(|size| size as usize),
+            is_reversible: launch.arguments.iter().any(|argument| matches!(argument, Argument::IsReversed)),
             condition: launch.condition,
             late: Vec::new(),
         };
@@ -76,10 +78,6 @@ impl Step {
 
     pub fn uses_counters(&self) -> bool {
         self.late.iter().any(|late| matches!(late.argument, Argument::Buffer(at) if at.base == Base::Counters))
-    }
-
-    pub fn is_reversible(&self) -> bool {
-        self.late.iter().any(|late| matches!(late.argument, Argument::IsReversed))
     }
 
     pub fn runs_in(&self, call: &Call) -> bool {
