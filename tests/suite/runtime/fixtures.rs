@@ -110,10 +110,14 @@ pub fn filled(queue: &Queue, length: usize, value: f32) -> Buffer {
     Buffer::with_contents(queue, bytemuck::cast_slice(&vec![value; length])).unwrap()
 }
 
+pub fn floats_in(queue: &Queue, buffer: &Buffer) -> Vec<f32> {
+    buffer.read(queue).unwrap().chunks(4).map(bytemuck::pod_read_unaligned).collect()
+}
+
 /// The value that all elements hold.
 #[track_caller]
 pub fn common_value(queue: &Queue, buffer: &Buffer) -> f32 {
-    let values: Vec<f32> = buffer.read(queue).unwrap().chunks(4).map(bytemuck::pod_read_unaligned).collect();
+    let values = floats_in(queue, buffer);
     assert_eq!(values.iter().find(|&&value| value != values[0]), None, "the first is {}", values[0]);
     values[0]
 }

@@ -4,7 +4,7 @@ use MIOpen::elementwise::copy_plan;
 use MIOpen::runtime::{Call, Capabilities, Device, Queue};
 use MIOpen::tensor::{DataType, Tensor};
 
-use super::fixtures::filled;
+use super::fixtures::{filled, floats_in};
 use crate::common::plain_gpu;
 
 const LENGTH: usize = 1 << 15;
@@ -20,7 +20,7 @@ fn starts_at_the_end(queue: &Queue, device: &Capabilities, isolated: bool) -> bo
     let [from, to] = [1.0, 0.0].map(|value| filled(queue, LENGTH, value));
     let buffers = [from.as_ref(), to.as_ref()];
     queue.execute(&queue.load(&plan).unwrap(), &Call { isolated, ..Call::new(&buffers, &[1.0, 0.0]) }).unwrap();
-    let written: Vec<f32> = to.read(queue).unwrap().chunks(4).map(bytemuck::pod_read_unaligned).collect();
+    let written = floats_in(queue, &to);
     assert_eq!(written[0] + written[LENGTH - 1], 1.0);
     written[0] == 0.0
 }
