@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use crate::error::{During, Error, Result};
 
 /// Bytes of last-level cache that a compute unit can count on.
-pub const CACHE_PER_UNIT: f64 = 290e3;
+const CACHE_PER_UNIT: f64 = 290e3;
 
 /// The 32-bit registers of a GPU's compute unit, as the estimates see it.
 pub const UNIT_REGISTERS: u64 = 1 << 16;
@@ -79,6 +79,11 @@ impl Capabilities {
     /// The largest power of two up to `wanted` that a work-group may have.
     pub fn group_size(&self, wanted: u64) -> u64 {
         wanted.min(self.max_work_group).isolate_highest_one()
+    }
+
+    /// What a GPU's second-level cache keeps, as the estimates see it.
+    pub fn cache_bytes(&self) -> f64 {
+        self.compute_units as f64 * CACHE_PER_UNIT
     }
 
     /// The local memory of one compute unit. NVIDIA's driver reports 48 KiB, but a kernel's own arrays may take it all.

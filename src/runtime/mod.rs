@@ -19,8 +19,8 @@ pub mod stored_file;
 
 pub use buffer::{Buffer, BufferRef};
 pub use device::{
-    BANKS, CACHE_LINE_BYTES, CACHE_PER_UNIT, Capabilities, Device, ITEM_REGISTERS, SECTOR_BYTES, UNIT_REGISTERS, WARP,
-    bank_passes, equal_piece, slowest_of,
+    BANKS, CACHE_LINE_BYTES, Capabilities, Device, ITEM_REGISTERS, SECTOR_BYTES, UNIT_REGISTERS, WARP, bank_passes,
+    equal_piece, slowest_of,
 };
 pub use divisor::Divisor;
 pub use executor::{Call, Events, Executable, Outcome};

@@ -3,7 +3,7 @@
 use super::teams::Teams;
 use super::{WORD_BYTES, Walk};
 use crate::elementwise::{ITEMS_PER_UNIT, VECTOR_BYTES};
-use crate::runtime::{CACHE_LINE_BYTES, CACHE_PER_UNIT, SECTOR_BYTES, UNIT_REGISTERS};
+use crate::runtime::{CACHE_LINE_BYTES, SECTOR_BYTES, UNIT_REGISTERS};
 
 /// What a kernel needs to keep a GPU's memory busy.
 struct Appetite {
@@ -55,7 +55,7 @@ impl Walk<'_> {
         let room = ((1 + teams.shelves) * self.depth(teams)) as f64;
         let held = if in_passes { 0.0 } else { (room / self.mean_run(teams)).min(1.0) };
         let reuse_distance = if in_passes { bytes } else { bytes / self.waves(teams) };
-        let cached = (self.cache_bytes() / reuse_distance).min(1.0);
+        let cached = (self.device.cache_bytes() / reuse_distance).min(1.0);
         let rereading = (1.0 - 0.67 * cached) * if in_passes { 1.07 } else { 1.0 };
         let read_again = if self.reduction.applies { (1.0 - held) * rereading } else { 0.0 };
         (bytes + read_again * input_bytes) / self.device.bandwidth()
@@ -65,7 +65,7 @@ impl Walk<'_> {
     fn waiting_slowness(&self, teams: Teams) -> f64 {
         // Neighbouring stretches are visited far apart in time, so what they share of a line or a sector moves twice.
         let [lines, sectors] = [CACHE_LINE_BYTES, SECTOR_BYTES].map(|unit| f64::from(self.aligned_row_bytes() < unit));
-        let uncached = (0.7 * self.operation.bytes() / self.cache_bytes()).min(1.0);
+        let uncached = (0.7 * self.operation.bytes() / self.device.cache_bytes()).min(1.0);
         let scattering = match self.in_columns {
             true if self.blocks(teams) == 1 => 0.0,
             true => 24.0 * uncached / self.stretch(teams) + 0.12 * lines + 0.21 * sectors,
@@ -91,10 +91,6 @@ impl Walk<'_> {
     /// The share of the teams that have a set. The last work-group of a row may have few.
     fn filled_share(&self, teams: Teams) -> f64 {
         (self.sets / self.sets_per_item() * teams.team) as f64 / (self.blocks(teams) * teams.group) as f64
-    }
-
-    fn cache_bytes(&self) -> f64 {
-        self.device.compute_units as f64 * CACHE_PER_UNIT
     }
 
     fn visit_bytes(&self) -> f64 {

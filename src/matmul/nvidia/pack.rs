@@ -3,7 +3,7 @@
 use super::pieces;
 use crate::matmul::job::Job;
 use crate::matmul::view::View;
-use crate::runtime::{CACHE_PER_UNIT, Divisor, Launch, Location, Plan, Program};
+use crate::runtime::{Divisor, Launch, Location, Plan, Program};
 
 const ITEMS: u64 = 256;
 const PASSES: u64 = 4;
@@ -37,7 +37,7 @@ impl<'a> Image<'a> {
         let has_narrow_loads = is_16_bit && (self.view.along_rows || self.view.vector < 8);
         let bytes = self.view.bytes() + if has_narrow_loads { 2.2 } else { 1.0 } * self.bytes() as f64;
         // A plain copy of a small factor runs within the second cache.
-        let is_cached = is_16_bit && !has_narrow_loads && bytes < CACHE_PER_UNIT * device.compute_units as f64;
+        let is_cached = is_16_bit && !has_narrow_loads && bytes < device.cache_bytes();
         device.roofline(0.0, if is_cached { 0.6 } else { 1.2 } * bytes)
     }
 
